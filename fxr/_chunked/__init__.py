@@ -1,0 +1,1 @@
+"""How work is cut for dask. No other layer imports it."""

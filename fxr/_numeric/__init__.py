@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: this layer knows neither xarray nor dask."""

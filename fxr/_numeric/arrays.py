@@ -1,0 +1,23 @@
+"""Array types and sizes that the whole layer shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+TIE = 1e-12  # distances this close, relatively, are equal
+
+
+def frozen(values: Any, dtype: Any = np.float64) -> Array:
+    """A contiguous read-only view, so that a kernel is compiled once for any input."""
+    view = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def slices(total: int, step: int) -> list[slice]:
+    """Cut ``range(total)`` into pieces of at most ``step``."""
+    step = max(1, step)
+    return [slice(start, min(start + step, total)) for start in range(0, total, step)]

@@ -1,0 +1,20 @@
+"""The numba kernels and their one compile policy.
+
+Importing this package imports numba, so callers import it inside functions.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile serially and without the GIL, cached on disk wherever a cache can be written."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # numba found no writable folder
+        return numba.njit(**_OPTIONS)(function)

@@ -1,0 +1,80 @@
+"""One pool of threads for all eager work, with BLAS held to one thread beneath it."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_this_thread = threading.local()
+_lock = threading.Lock()
+_holders = 0
+_limit: Any = None
+
+
+def thread_count() -> int:
+    """``OMP_NUM_THREADS``, which dask's worker processes set to 1, or else every core we may use."""
+    stated = os.environ.get("OMP_NUM_THREADS", "")
+    if stated.isdigit():
+        return max(1, int(stated))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(size: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(size, "fxr", initializer=lambda: setattr(_this_thread, "pooled", True))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is limited too)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread. The limit is process-wide, so the last holder to leave restores it."""
+    global _holders, _limit
+    with _lock:
+        if _holders == 0:
+            _limit = _blas().limit(limits=1)
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if _holders == 0:
+                _limit.restore_original_limits()
+
+
+def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """``map`` over the pool, in order. Work that is already in the pool stays in its thread."""
+    if len(items) < 2 or getattr(_this_thread, "pooled", False):
+        return [function(item) for item in items]
+    size = thread_count()
+    with serial_blas():
+        results = _pool(size).map(function, items) if size > 1 else map(function, items)
+        return list(with_progress(results, len(items)))
+
+
+def with_progress(steps: Iterable[Item], total: int) -> Iterable[Item]:
+    """Show a bar after two seconds, in a terminal or notebook, for work the user is waiting on."""
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if not watched or threading.current_thread() is not threading.main_thread():
+        return steps
+    from tqdm import tqdm
+
+    return tqdm(steps, desc="fxr", total=total, delay=2, leave=False)
