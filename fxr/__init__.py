@@ -1,1 +1,40 @@
-"""Statistics on curves for xarray."""
+"""Statistics on curves for xarray. Importing it gives every DataArray and Dataset the accessor ``.fda``."""
+
+from fxr import accessor, beta, datasets, exclude, metrics
+from fxr._version import __version__
+from fxr.calculus import derivative, inner, norm
+from fxr.distances import distance, neighbors, small_ball, weights
+from fxr.distribution import GoldenshlugerLepski, cond_cdf, cond_cdf_path, cond_quantile
+from fxr.model import Model
+from fxr.regression import fit, kernel_regression, knn_local_linear
+from fxr.regrid import interp
+from fxr.series import periods, windows
+from fxr.table import from_table
+
+__all__ = [
+    "GoldenshlugerLepski",
+    "Model",
+    "__version__",
+    "accessor",
+    "beta",
+    "cond_cdf",
+    "cond_cdf_path",
+    "cond_quantile",
+    "datasets",
+    "derivative",
+    "distance",
+    "exclude",
+    "fit",
+    "from_table",
+    "inner",
+    "interp",
+    "kernel_regression",
+    "knn_local_linear",
+    "metrics",
+    "neighbors",
+    "norm",
+    "periods",
+    "small_ball",
+    "weights",
+    "windows",
+]

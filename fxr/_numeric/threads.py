@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ _this_thread = threading.local()
 _lock = threading.Lock()
 _holders = 0
 _limit: Any = None
+_building: dict[tuple[int, Any], threading.Lock] = {}
 
 
 def thread_count() -> int:
@@ -70,10 +71,26 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
         return list(with_progress(results, len(items)))
 
 
+def once(cache: dict[Any, Result], key: Any, build: Callable[[], Result]) -> Result:
+    """``cache[key]``, built by the first thread to ask while the others wait."""
+    found = cache.get(key)
+    if found is None:
+        # The pool never waits, since the builder may be waiting for the pool.
+        pooled = getattr(_this_thread, "pooled", False)
+        with nullcontext() if pooled else _building.setdefault((id(cache), key), threading.Lock()):
+            try:
+                found = cache.get(key)
+                if found is None:
+                    found = cache[key] = build()
+            finally:
+                _building.pop((id(cache), key), None)
+    return found
+
+
 def with_progress(steps: Iterable[Item], total: int) -> Iterable[Item]:
     """Show a bar after two seconds, in a terminal or notebook, for work the user is waiting on."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if not watched or threading.current_thread() is not threading.main_thread():
+    if total < 2 or not watched or threading.current_thread() is not threading.main_thread():
         return steps
     from tqdm import tqdm
 

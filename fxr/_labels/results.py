@@ -1,0 +1,76 @@
+"""Labels on: plain xarray that merges and saves, with nothing stale carried over."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from fxr._labels.roles import Curves, Names
+from fxr._labels.time import is_time
+
+Coords = dict[Hashable, xr.Variable]
+
+# These speak of how the input was stored, or of variables that the result does not have.
+_STALE = {"bounds", "climatology", "_FillValue", "missing_value", "scale_factor", "add_offset"}
+
+
+def plain_coords(owner: Curves, dims: Iterable[Hashable]) -> Coords:
+    """The coordinates that lie on ``dims``, without encoding. A stacked index becomes its levels."""
+    dims, indexes, coords = set(dims), owner.xindexes, {}
+    for name, variable in owner.coords.variables.items():
+        if not set(variable.dims) <= dims:
+            continue
+        if name in indexes and name in dims and isinstance(indexes[name].to_pandas_index(), pd.MultiIndex):
+            continue
+        attrs = {key: value for key, value in variable.attrs.items() if key not in _STALE}
+        data = variable.values if variable.chunks is None else variable.data
+        coords[name] = xr.Variable(variable.dims, data, attrs)
+    return coords
+
+
+def labelled(
+    data: Any,
+    sizes: Mapping[Hashable, int],
+    order: Names,
+    coords: Coords,
+    name: Hashable,
+    attrs: dict[str, Any],
+) -> xr.DataArray:
+    """Unpool ``data`` into ``sizes``, and put the dimensions of ``order`` first."""
+    variable = xr.Variable(tuple(sizes), data.reshape(tuple(sizes.values())), attrs)
+    variable = variable.transpose(*(dim for dim in order if dim in sizes), ...)
+    kept = {key: c for key, c in coords.items() if set(c.dims) <= set(sizes) and key != name}
+    return xr.DataArray(variable, coords=kept, name=name)
+
+
+def described(long_name: str, units: str | None, **settings: Any) -> dict[str, Any]:
+    attrs = {"long_name": long_name, "units": units, **settings}
+    return {key: value for key, value in attrs.items() if value is not None}
+
+
+def title(variable: Curves, fallback: str) -> str:
+    name = getattr(variable, "name", None) if isinstance(variable, xr.DataArray) else None
+    return str(variable.attrs.get("long_name", fallback if name is None else name))
+
+
+def argument_units(coordinate: xr.DataArray) -> str | None:
+    return "day" if is_time(coordinate.values) else coordinate.attrs.get("units")
+
+
+def units_product(*factors: tuple[str | None, float]) -> str | None:
+    """Units raised to powers and multiplied, as text. Unknown if any factor is."""
+    powers: dict[str, float] = {}
+    for units, power in factors:
+        if units is None and power:
+            return None
+        powers[str(units)] = powers.get(str(units), 0) + power
+    kept = {units: power for units, power in powers.items() if power and units not in ("1", "")}
+    return " ".join(_raised(units, power) for units, power in kept.items()) or "1"
+
+
+def _raised(units: str, power: float) -> str:
+    if power == 1:
+        return units
+    base = units if units.isalpha() else f"({units})"
+    return f"{base}{power:g}" if power == int(power) else f"{base}^{power:g}"

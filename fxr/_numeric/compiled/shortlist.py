@@ -1,0 +1,146 @@
+"""Each query's nearest points so far, with every tie.
+
+A shortlist is an unsorted row that points are appended to. When it has grown by half, a few
+vectorised counts find a radius that still holds k curves, and the rest is dropped. That costs far
+less than a heap, and ties need no special case.
+
+The arguments that travel together:
+
+- ``found = (distance, atom, count, filled, radius)``, a row or an entry for each query;
+- ``atoms = (starts, members, spans)``: atom a stands for the identical curves
+  ``members[starts[a]:starts[a + 1]]``, and ``spans`` are the curves' intervals under the exclusion rules;
+- ``askers = (own, own_atom, spans)``: each query's own curve and its atom, or -1, and what it excludes.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+
+from fxr._numeric.arrays import TIE, Array
+from fxr._numeric.compiled import kernel
+from fxr._numeric.compiled.lanes import DOUBLES, SINGLES, at_most, load, lowest_bit, splat
+
+ROOM = SINGLES  # free places that a row must have before a panel is offered to it
+
+
+@numba.njit(inline="always")
+def is_allowed(member: int, spans: Array, query: int, own: Array, asked: Array) -> bool:
+    allowed = member != own[query]
+    for rule in range(spans.shape[1]):
+        apart = (spans[member, rule, 0] > asked[query, rule, 1]) | (
+            asked[query, rule, 0] > spans[member, rule, 1]
+        )
+        allowed &= apart
+    return allowed
+
+
+@kernel
+def _count_new(found: Any, i: int, start: int, atoms: Any, askers: Any) -> None:
+    """Fill in how many curves each new entry stands for. With no twins and no rules, each is one."""
+    _, atom, count, filled, _ = found
+    starts, members, spans = atoms
+    own, own_atom, asked = askers
+    for place in range(start, filled[i]):
+        a = atom[i, place]
+        if spans.shape[1]:
+            allowed = 0
+            for m in range(starts[a], starts[a + 1]):
+                allowed += is_allowed(members[m], spans, i, own, asked)
+            count[i, place] = allowed
+        elif len(members) >= len(starts):
+            count[i, place] = starts[a + 1] - starts[a] - (a == own_atom[i])
+        else:
+            count[i, place] = a != own_atom[i]
+
+
+@kernel
+def tighten(found: Any, i: int, counted: int, k: float, spare: float, atoms: Any, askers: Any) -> None:
+    """Shrink query i's radius until it holds k to ``k + spare`` curves, or k and their ties."""
+    _count_new(found, i, counted, atoms, askers)
+    distance, atom, count, filled, radius = found
+    size = filled[i]
+    # Distances are never negative, so their bits order as integers do, and those vectorise.
+    bits, low, high, held = distance.view(np.int64), np.int64(2**63 - 1), np.int64(0), 0.0
+    for j in range(size):
+        low, high, held = min(low, bits[i, j]), max(high, bits[i, j]), held + count[i, j]
+    if held >= k:
+        while held > k + spare and low < high:
+            middle = low + (high - low) // 2
+            below, above, inside = low, high, 0.0
+            for j in range(size):
+                near = bits[i, j] <= middle
+                inside += count[i, j] * near
+                below = max(below, bits[i, j] if near else low)
+                above = min(above, high if near else bits[i, j])
+            if inside >= k:
+                high, held = below, inside
+            else:
+                low = above
+        radius[i] = min(radius[i], np.int64(high).view(np.float64) * (1 + TIE))
+    kept, limit = 0, radius[i]
+    for j in range(size):
+        d, c = distance[i, j], count[i, j]
+        distance[i, kept], atom[i, kept], count[i, kept] = d, atom[i, j], c
+        kept += (d <= limit) & (c > 0)
+    filled[i] = kept
+
+
+@numba.njit(inline="always")
+def is_due(size: int, counted: int, k: float, capacity: int) -> bool:
+    return size >= max(k, counted) + max(k // 2, 8) or size > capacity - ROOM
+
+
+@kernel
+def settle(found: Any, counted: Array, k: float, atoms: Any, askers: Any) -> None:
+    """Cut every row to exactly k curves and their ties, and blank the rest."""
+    distance, atom, count, filled, _ = found
+    for i in range(len(filled)):
+        tighten(found, i, counted[i], k, 0.0, atoms, askers)
+        for j in range(filled[i], distance.shape[1]):
+            distance[i, j], atom[i, j], count[i, j] = np.inf, 0, 0.0
+
+
+@kernel
+def select(rows: Array, found: Any, k: float, atoms: Any, askers: Any) -> bool:
+    """Shortlist from whole rows of distances, padded with NaN to whole panels. False if ties overflow."""
+    distance, atom, _, filled, radius = found
+    counted, capacity, spare = np.zeros(len(rows), np.int64), distance.shape[1], k // 8
+    for i in range(len(rows)):
+        for column in range(0, rows.shape[1], DOUBLES):
+            hits, size = at_most(load(rows, i * rows.shape[1] + column), splat(radius[i])), filled[i]
+            while hits:
+                a = column + lowest_bit(hits)
+                distance[i, size], atom[i, size] = rows[i, a], a
+                hits, size = hits & (hits - 1), size + 1
+            filled[i] = size
+            if is_due(size, counted[i], k, capacity):
+                tighten(found, i, counted[i], k, spare, atoms, askers)
+                counted[i] = filled[i]
+                if filled[i] > capacity - ROOM:
+                    return False
+    settle(found, counted, k, atoms, askers)
+    return True
+
+
+@kernel
+def arrange(order: Array, found: Any, distance: Array, atom: Array, count: Array) -> None:
+    for i in range(len(order)):
+        for j in range(order.shape[1]):
+            place = order[i, j]
+            distance[i, j], atom[i, j], count[i, j] = (
+                found[0][i, place],
+                found[1][i, place],
+                found[2][i, place],
+            )
+
+
+@kernel
+def kth_distances(distance: Array, count: Array, ks: Array, out: Array) -> None:
+    """Where sorted rows reach each ascending k. A row that falls short gives its last; an empty one, NaN."""
+    for i in range(len(distance)):
+        j, held, last = 0, 0.0, np.nan
+        for c in range(len(ks)):
+            while held < ks[c] and j < distance.shape[1] and count[i, j] > 0:
+                j, held, last = j + 1, held + count[i, j], distance[i, j]
+            out[i, c] = last

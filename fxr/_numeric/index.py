@@ -1,0 +1,143 @@
+"""The exact search within one block of curves that is in memory."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from fxr._numeric.arrays import Array, frozen, slices
+from fxr._numeric.ball import ENTRIES, Ball, Reach
+from fxr._numeric.screen import LEAF, Screen, leaf_order
+from fxr._numeric.source import rows_in
+from fxr._numeric.space import Ruler, Space
+from fxr._numeric.threads import in_threads, once
+from fxr._numeric.training import Queries, Training, embedded
+
+TILE = 2 * LEAF  # queries searched together
+_WORTH_SCREENING = 2**22  # pairs of curves; below this, measuring them all is quicker
+
+
+class Index:
+    """A block's curves, embedded, with identical ones merged into atoms so that they cost as one."""
+
+    def __init__(self, training: Training, space: Space, values: Array, block: slice) -> None:
+        self.space, self.domain, self.start = space, training.domain, block.start
+        rows = training.rows[rows_in(block, training.rows)] - block.start
+        self.starts, self.members = _atoms(values, rows, training.key[block])
+        self.firsts = self.members[self.starts[:-1]]
+        self.has_twins = len(self.firsts) < len(rows)
+        self.atom_of = np.full(len(values) + 1, -1)  # the last entry answers for queries from elsewhere
+        self.atom_of[self.members] = np.repeat(np.arange(len(self.firsts)), np.diff(self.starts))
+        self.points = embedded(space, self.domain, values, self.firsts)
+        self.y, self.spans = training.y[block], training.rules.held[block]
+        self._sums = self._sums_of_twins() if self.has_twins else ()
+        self._built: dict[str, Any] = {}
+        self._searched = False
+
+    def visit(self, queries: Queries, reach: Reach, radius: Array, work: Callable[[Ball], Any]) -> None:
+        """Hand ``work`` the ball of every query, some queries at a time, from several threads."""
+        points = embedded(self.space, self.domain, queries.curves)
+        own = np.full(len(points), -1) if queries.position is None else queries.position - self.start
+        own = np.where((own >= 0) & (own < len(self.y)), own, -1)
+        tiles, fill = self._plan(points, reach)
+
+        def search(rows: Array, capacity: int) -> None:
+            if len(rows) > 1 and len(rows) * capacity > ENTRIES:
+                for part in slices(len(rows), ENTRIES // capacity):
+                    search(rows[part], capacity)
+                return
+            shape = (len(rows), capacity)
+            found = (
+                np.empty(shape),
+                np.empty(shape, np.int64),
+                np.empty(shape),
+                np.zeros(len(rows), np.int64),
+            )
+            askers = own[rows], self.atom_of[own[rows]], frozen(queries.spans[rows])
+            if fill(rows, (*found, radius[rows]), reach.k, self._atoms(), askers):
+                for ball in self._balls(rows, (*found, radius[rows]), askers, reach):
+                    work(ball)
+            else:
+                search(rows, min(4 * capacity, len(self.points) + 128))
+
+        capacity = int(min(2 * reach.k if reach.by_count else 512, len(self.points))) + 128
+        in_threads(lambda rows: search(rows, capacity), tiles)
+
+    def _atoms(self) -> tuple[Array, Array, Array]:
+        return frozen(self.starts, np.int64), frozen(self.members, np.int64), frozen(self.spans)
+
+    def _plan(self, queries: Array, reach: Reach) -> tuple[list[Array], Callable[..., bool]]:
+        """Tiles of queries, and the way to fill their shortlists: by the screen, or by measuring all."""
+        from fxr._numeric.compiled.shortlist import DOUBLES, select
+
+        n, asked_before, self._searched = len(self.points), self._searched, True
+        many = (len(queries) >= 128 and len(queries) * n >= _WORTH_SCREENING) or (asked_before and n > 8192)
+        if self.space.is_euclidean and many and n >= 1024 and (not reach.by_count or 32 * reach.k <= n):
+            screen = once(self._built, "screen", lambda: Screen(self.points, self.space.weights))
+            sketch, leading, norms = screen.sketch(queries)
+            same = queries.__array_interface__ == self.points.__array_interface__
+            order = screen.slots if same else leaf_order(leading)
+            exact = frozen(self.points), frozen(self.space.weights)
+
+            def prune(rows: Array, *shortlist: Any) -> bool:
+                sketched = sketch[rows], leading[:, rows], norms[rows]
+                return screen.search(queries[rows], sketched, exact, *shortlist)
+
+            return [order[tile] for tile in slices(len(order), TILE)], prune
+
+        ruler = once(self._built, "ruler", lambda: Ruler(self.space, self.points))
+        width = -(-n // DOUBLES) * DOUBLES
+
+        def measure(rows: Array, *shortlist: Any) -> bool:
+            return select(ruler.measure(queries[rows], np.empty((len(rows), width))), *shortlist)
+
+        step = max(16, min(TILE, ENTRIES // 4 // width))
+        return [np.arange(tile.start, tile.stop) for tile in slices(len(queries), step)], measure
+
+    def _balls(self, rows: Array, found: Any, askers: Any, reach: Reach) -> Iterator[Ball]:
+        """Sort the shortlists, and turn atoms back into curves."""
+        from fxr._numeric.compiled.shortlist import arrange
+
+        order = np.argsort(found[0][:, : max(1, found[3].max())], axis=1)
+        distance, atom, count = np.empty(order.shape), np.empty(order.shape, np.int64), np.empty(order.shape)
+        arrange(order, found, distance, atom, count)
+        if not self.has_twins:
+            yield Ball(rows, distance, self.firsts.take(atom) + self.start, count)
+            return
+
+        from fxr._numeric.compiled.twins import list_members, pool
+
+        if reach.twins == "pooled":
+            y = np.zeros((*atom.shape, self.y.shape[1]))
+            pool(atom, count, self._atoms(), askers, tuple(map(frozen, self._sums)), y)
+            yield Ball(rows, distance, self.firsts.take(atom) + self.start, count, y)
+            return
+        count = np.minimum(count, reach.k) if reach.twins == "first" else count
+        lengths = count.sum(1).astype(int)
+        for part in slices(len(rows), ENTRIES // max(1, lengths.max())):
+            shape = (part.stop - part.start, max(1, lengths[part].max()))
+            listed, index = np.full(shape, np.inf), np.zeros(shape, np.int64)
+            asking = tuple(field[part] for field in askers)
+            list_members(distance[part], atom[part], count[part], self._atoms(), asking, listed, index)
+            yield Ball(rows[part], listed, index + self.start, np.isfinite(listed).astype(float))
+
+    def _sums_of_twins(self) -> tuple[Array, ...]:
+        from fxr._numeric.compiled.twins import sums_of_twins
+
+        totals, others = np.empty((len(self.firsts), self.y.shape[1])), np.zeros(self.y.shape)
+        sums_of_twins(*self._atoms()[:2], frozen(self.y), totals, others)
+        return self.y, totals, others
+
+
+def _atoms(values: Array, rows: Array, key: Array) -> tuple[Array, Array]:
+    """Group identical curves, each group in order of position: where each starts, and the members."""
+    keys = np.sort(key[rows])
+    suspects = np.flatnonzero(keys[1:] == keys[:-1])
+    if not len(suspects):
+        return np.arange(len(rows) + 1), rows
+    members = rows[np.argsort(key[rows], kind="stable")]
+    begins = np.ones(len(rows) + 1, bool)
+    for batch in slices(len(suspects), ENTRIES // values.shape[1]):
+        a, b = values[members[suspects[batch]]], values[members[suspects[batch] + 1]]
+        begins[suspects[batch] + 1] = ((a != b) & ((a == a) | (b == b))).any(1)
+    return np.flatnonzero(begins), members

@@ -1,0 +1,91 @@
+"""kNN local linear and kernel regression for one model: the answers that a ``Model`` can be asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fxr._numeric.arrays import Array
+from fxr._numeric.ball import Reach
+from fxr._numeric.kernels import kernel_weights
+from fxr._numeric.local import LocalFit, fit_locally
+from fxr._numeric.notes import Kind
+from fxr._numeric.points import Points
+from fxr._numeric.proximity import write_neighbors
+from fxr._numeric.selection import Candidates, Chosen, Selector
+from fxr._numeric.training import Queries, Training
+from fxr._numeric.view import Nearby
+
+Outputs = dict[str, Array]  # each (query, response, ...), to be filled in
+
+
+@dataclass(frozen=True)
+class Regression(Candidates):
+    always_scores: bool = False
+
+    @property
+    def chooses(self) -> bool:
+        return self.always_scores or super().chooses
+
+    def scored(self) -> "Regression":
+        """The same, but with a left-out error even for a lone candidate."""
+        return replace(self, always_scores=True)
+
+    def build(self, training: Training, learnt: dict[str, Array] | None) -> "Regressor":
+        return Regressor(training, self, learnt)
+
+
+class Regressor(Selector):
+    def losses(self, queries: Queries, near: Nearby, beta: int, reach: Reach) -> Array:
+        y, candidates, ball, offsets = self.training.y, self.candidates, near.ball, near.offsets[beta]
+        ridges = np.array(candidates.ridges)
+        error = fit_locally(
+            ball, offsets, ball.responses(y), reach.radii(ball), candidates.kernel, ridges
+        ).estimate
+        error -= y[np.asarray(queries.position)[ball.rows], None, None]
+        return np.square(error, out=error)
+
+    def blind_loss(self, observed: Array) -> Array:
+        return (observed - self.training.y[self.training.rows].mean(0)) ** 2
+
+    def predict(self, queries: Queries, out: Outputs) -> None:
+        def work(chosen: Chosen) -> None:
+            out["estimate"][chosen.place] = self._fit(queries, chosen).estimate[:, 0, 0]
+
+        self.each(queries, work, "pooled")
+
+    def local_fit(self, queries: Queries, out: Outputs) -> None:
+        def work(chosen: Chosen) -> None:
+            fit, place = self._fit(queries, chosen), chosen.place
+            estimate = fit.estimate[:, 0, 0]
+            inside = kernel_weights("uniform", chosen.ball, chosen.radius).sum(1, keepdims=True)
+            out["intercept"][place], out["bandwidth"][place] = estimate, chosen.radius[:, None]
+            out["k"][place] = chosen.size if self.candidates.reach.by_count else inside
+            if "slope" in out:
+                slopes = np.full((*estimate.shape, out["slope"].shape[2]), np.nan)
+                slopes[inside[:, 0] > 0, :, : fit.slopes.shape[2]] = fit.slopes[inside[:, 0] > 0]
+                out["slope"][place], out["degenerate"][place] = slopes, fit.dropped & (inside > 0)
+
+        self.each(queries, work, "pooled")
+
+    def summarise(self, queries: Queries, out: Outputs, summary: Callable[[Points], Array]) -> None:
+        """``summary`` of each query's distribution: its neighbours' y, moved to it along the slopes."""
+
+        def work(chosen: Chosen) -> None:
+            slopes = self._fit(queries, chosen).slopes
+            moved = chosen.y - np.nan_to_num((chosen.offsets * slopes[:, None]).sum(3))
+            weights = kernel_weights(self.candidates.kernel, chosen.ball, chosen.radius)
+            for c, response in enumerate(chosen.responses):
+                out["summary"][chosen.ball.rows, response] = summary(Points.of(moved[..., c], weights))
+
+        self.each(queries, work, "listed")
+
+    def neighbors(self, queries: Queries, out: Outputs) -> None:
+        for metric in np.unique(self.choice[:, 0]):
+            write_neighbors(self.views[metric], queries, out, np.flatnonzero(self.choice[:, 0] == metric))
+
+    def _fit(self, queries: Queries, chosen: Chosen) -> LocalFit:
+        radii, ridges = chosen.radius[:, None], np.array([chosen.ridge])
+        fit = fit_locally(chosen.ball, chosen.offsets, chosen.y, radii, self.candidates.kernel, ridges)
+        queries.flag(Kind.EMPTY_BALL, chosen.ball.rows[np.isnan(fit.estimate[:, 0, 0, 0])])
+        return fit

@@ -1,0 +1,103 @@
+"""A semi-metric made concrete: an embedding, then a weighted norm of differences."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fxr._numeric.arrays import Array, frozen, slices
+from fxr._numeric.filters import Transform
+
+
+@dataclass(frozen=True)
+class Space:
+    """``d(a, b) = (sum(weights * |embed(a) - embed(b)| ** power)) ** (1 / power)``.
+
+    Weights stay outside the embedding so that differences are taken first, and offsets cancel exactly.
+    """
+
+    weights: Array
+    steps: tuple[Transform, ...] = ()
+    power: float = 2
+    pairwise: Callable[[Array, Array], float] | None = None  # a user's distance, in place of the norm
+
+    @property
+    def is_euclidean(self) -> bool:
+        return self.power == 2 and self.pairwise is None
+
+    def then(self, step: Transform, size: int | None = None) -> "Space":
+        """Add a step. One that leaves the grid gives its ``size`` of orthonormal coordinates."""
+        return replace(
+            self, steps=(*self.steps, step), weights=self.weights if size is None else np.ones(size)
+        )
+
+    def embed(self, rows: Array) -> Array:
+        for step in self.steps:
+            rows = step(rows)
+        return frozen(rows)
+
+    def norm(self, rows: Array) -> Array:
+        """Each curve's distance from the zero curve, as a column."""
+        zero = self.embed(np.zeros((1, rows.shape[1])))
+        return Ruler(self, self.embed(rows)).measure(zero).T
+
+
+class Ruler:
+    """Embedded points, laid out for measuring every distance to them."""
+
+    def __init__(self, space: Space, points: Array) -> None:
+        from fxr._numeric.compiled import pairs
+
+        self.space, self.size = space, len(points)
+        self.is_compiled = space.pairwise is None and space.power in pairs.BY_POWER
+        self.points = packed(points, pairs.DOUBLES) if self.is_compiled else points
+
+    def measure(self, queries: Array, out: Array | None = None) -> Array:
+        """The (queries, points) distances. Columns of ``out`` past the last point hold NaN."""
+        from fxr._numeric.compiled.pairs import BY_POWER
+
+        out = np.empty((len(queries), self.size)) if out is None else out
+        space = self.space
+        if self.is_compiled:
+            BY_POWER[space.power](frozen(queries), frozen(self.points), frozen(space.weights), out)
+        elif space.pairwise is None:
+            for columns in slices(self.size, 2**15 // len(space.weights)):
+                for i, query in enumerate(queries):
+                    out[i, columns] = _power_norm(self.points[columns] - query, space)
+        else:
+            out[:, : self.size] = _user_distances(space.pairwise, queries, self.points)
+        out[:, self.size :] = np.nan
+        return out
+
+
+def packed(points: Array, lanes: int) -> Array:
+    from fxr._numeric.compiled.pairs import pack
+
+    # Aligned to a cache line, so that no load of a vector straddles two.
+    shape = (-(-len(points) // lanes), points.shape[1], lanes)
+    size = shape[0] * shape[1] * lanes
+    buffer = np.empty(size + 16, points.dtype)
+    start = -buffer.__array_interface__["data"][0] % 64 // buffer.itemsize
+    panels = buffer[start : start + size].reshape(shape)
+    pack(frozen(points, points.dtype), panels)
+    return panels
+
+
+def _power_norm(gaps: Array, space: Space) -> Array:
+    np.abs(gaps, out=gaps)
+    largest = gaps.max(1, initial=np.finfo(float).tiny)  # divided out, so that high powers cannot overflow
+    gaps *= 1 / largest[:, None]
+    return largest * np.einsum("ij,j->i", np.power(gaps, space.power, out=gaps), space.weights) ** (
+        1 / space.power
+    )
+
+
+def _user_distances(function: Callable[[Array, Array], float], queries: Array, points: Array) -> Array:
+    from scipy.spatial.distance import cdist
+
+    distances = cdist(queries, points, function)
+    if (wrong := ~np.isfinite(distances) | (distances < 0)).any():
+        raise ValueError(
+            f"The Pairwise function gave {distances[wrong][0]}. It must be finite and not negative."
+        )
+    return np.abs(distances)  # -0.0 would sort first by its bits

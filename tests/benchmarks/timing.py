@@ -1,0 +1,45 @@
+"""What every benchmark shares: curves to time on, a stopwatch and one line of output a job."""
+
+import time
+
+import numpy as np
+import xarray as xr
+
+
+def curves(kind, n, points=100, seed=0):
+    """Brownian motion, 40 cosines of amplitude j^-2, or white noise, on [0, 1]."""
+    rng, t = np.random.default_rng(seed), np.linspace(0, 1, points)
+    if kind == "smooth":
+        j = np.arange(1, 41)[:, None]
+        values = rng.standard_normal((n, 40)) @ (np.cos(np.pi * j * t) / j**2)
+    else:
+        values = rng.standard_normal((n, points))
+    if kind == "brownian":
+        np.cumsum(values, axis=1, out=values)
+        values /= np.sqrt(points)
+    return xr.DataArray(values, dims=("sample", "t"), coords={"t": t})
+
+
+def response(X, seed=1):
+    """A smooth function of the curves, plus noise."""
+    signal = np.sin(2 * X.mean("t")) + X.isel(t=X.sizes["t"] // 2, drop=True) ** 2
+    return signal + 0.3 * np.random.default_rng(seed).standard_normal(signal.shape)
+
+
+def seconds(job, repeats=3, patience=3.0):
+    """The best of a few runs. A job that has used up ``patience`` seconds is not run again."""
+    times = []
+    while len(times) < repeats and sum(times) < patience:
+        began = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def compare(job, ours, theirs, peer, target):
+    """Print our time beside a peer's. ``target`` is the speed-up wanted: 0.25 means within four times."""
+    verdict = "" if theirs / ours >= target else "  MISSED"
+    print(
+        f"{job:<58} {ours:9.4f} s | {peer} {theirs:.4f} s | {theirs / ours:.2f}x, target {target:.3g}x{verdict}",
+        flush=True,
+    )
