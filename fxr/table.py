@@ -142,13 +142,12 @@ def _one_a_column(frame: pd.DataFrame, named: list[Hashable]) -> tuple[Array, Ar
     if len(named) > 1:
         raise ValueError(f"The columns {named} could each be the argument. Keep one, with usecols=.")
     if named and named[0] in frame.columns:
-        frame = frame.loc[:, named[0] :] if misread.is_unnamed(frame.columns[0]) else frame
+        frame = frame.iloc[:, int(misread.is_unnamed(frame.columns[0])) :]  # a saved row counter
         frame = frame.set_index(named[0])
     elif not named and not _is_labelled(frame):
         frame = frame.set_index(frame.columns[0])
     title = str(frame.index.name)
     misread.check_argument_once(title, frame.columns)
-    values = misread.numbers(frame)
     points = misread.numbers(frame.index.to_frame(index=False))[:, 0]
     if np.isnan(points).any():
         raise ValueError(
@@ -159,7 +158,7 @@ def _one_a_column(frame: pd.DataFrame, named: list[Hashable]) -> tuple[Array, Ar
     labels = frame.columns
     if all(re.fullmatch(r"0|[1-9]\d{0,17}", str(label)) for label in labels):
         labels = labels.astype(np.int64)  # as read_csv types the same labels when they stand in a column
-    return np.ascontiguousarray(values.T), points, title, labels.rename(None)
+    return np.ascontiguousarray(misread.numbers(frame).T), points, title, labels.rename(None)
 
 
 def _one_a_row(frame: pd.DataFrame, stated: bool) -> tuple[Array, Array, str, pd.DataFrame]:
@@ -188,6 +187,7 @@ def _one_a_row(frame: pd.DataFrame, stated: bool) -> tuple[Array, Array, str, pd
     misread.check_header_is_not_data(points, values)
     misread.check_headers(frame.columns, spectra.columns, points)
     misread.check_distinct(points)
+    misread.check_all_named(frame.columns)
     misread.check_rows(values, points, others)
     return np.ascontiguousarray(values), points, str(spectra.columns[0]), others
 

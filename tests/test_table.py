@@ -127,6 +127,7 @@ def test_awkward_columns_save_and_the_table_is_left_alone(tmp_path):
         ("nir1,nir2,mir1,mir2\n1,2,3,4\n", {}, "two sets"),
         ("sample,fat\na,1\n", {}, "No run of headers"),
         (CLEAN.replace("fat", "spectra"), {}, "in use"),
+        (CLEAN.replace("852", ""), {}, "after '850' has values but no header"),
         ("sample,850,852\n", {}, "no rows"),
     ],
 )

@@ -198,6 +198,17 @@ def _steps_by_tenths(first: float, last: float | None, points: Array) -> bool:
     return outside.size == 0 or outside.min() < 0.25
 
 
+def check_all_named(headers: pd.Index) -> None:
+    """Refuse values under an empty header, which may be a wavelength's. Row counters come first."""
+    unnamed = [is_unnamed(header) for header in headers]
+    for position in range(unnamed.index(False), len(headers)):
+        if unnamed[position]:
+            raise ValueError(
+                f"The column after {headers[position - 1]!r} has values but no header. Rename it, or leave "
+                "it out with read_csv's usecols=."
+            )
+
+
 def check_distinct(points: Array) -> None:
     """Refuse a wavelength that occurs twice."""
     distinct, counts = np.unique(points, return_counts=True)
