@@ -3,9 +3,10 @@
 from fxr import accessor, beta, datasets, exclude, metrics
 from fxr._version import __version__
 from fxr.calculus import derivative, inner, norm
+from fxr.centrality import depth, outliers
 from fxr.distances import distance, neighbors, small_ball, weights
 from fxr.distribution import GoldenshlugerLepski, cond_cdf, cond_cdf_path, cond_quantile
-from fxr.model import Model
+from fxr.model import Model, open_model
 from fxr.regression import fit, kernel_regression, knn_local_linear
 from fxr.regrid import interp
 from fxr.series import periods, windows
@@ -21,6 +22,7 @@ __all__ = [
     "cond_cdf_path",
     "cond_quantile",
     "datasets",
+    "depth",
     "derivative",
     "distance",
     "exclude",
@@ -33,6 +35,8 @@ __all__ = [
     "metrics",
     "neighbors",
     "norm",
+    "open_model",
+    "outliers",
     "periods",
     "small_ball",
     "weights",

@@ -6,7 +6,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 import xarray as xr
 
-from fxr import calculus, distances, distribution, regression, regrid, series
+from fxr import calculus, centrality, distances, distribution, regression, regrid, series
 
 Options = ParamSpec("Options")
 Result = TypeVar("Result")
@@ -48,3 +48,5 @@ class Accessor:
     interp = _Method(regrid.interp)
     periods = _Method(series.periods)
     windows = _Method(series.windows)
+    depth = _Method(centrality.depth)
+    outliers = _Method(centrality.outliers)

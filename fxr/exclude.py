@@ -6,7 +6,7 @@ choice by left-out error alike, and a model keeps them. The coordinate is a name
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import xarray as xr
 
 from fxr._labels.description import Description
 from fxr._labels.options import finite_sizes
-from fxr._labels.spans import NOTHING, name_of, positions
+from fxr._labels.spans import NOTHING, positions
 from fxr._labels.time import MICROSECONDS_A_DAY, calendar_of, duration, is_time
 from fxr._numeric.arrays import Array
 
@@ -39,6 +39,7 @@ class same(Description):
     """
 
     coordinate: str | xr.DataArray
+    _intervals: ClassVar[int] = 1
 
     def _held(self, values: Array) -> Array:
         return self._asked(values, values, len(values))
@@ -59,6 +60,7 @@ class _OnALine(Description):
     """A rule on dates or numbers: each training curve is a point, and a query excludes intervals."""
 
     coordinate: str | xr.DataArray
+    _intervals: ClassVar[int] = 1
 
     def _held(self, values: Array) -> Array:
         places = self._places(values, values)
@@ -67,13 +69,13 @@ class _OnALine(Description):
     def _asked(self, trained: Array, values: Array | None, queries: int) -> Array:
         if values is None:
             raise ValueError(
-                f"`at` has no coordinate {name_of(self)!r}, which the rule {self!r} needs. "
+                f"`at` has no coordinate {self.coordinate!r}, which the rule {self!r} needs. "
                 "Add it with assign_coords."
             )
         return self._around(self._places(values, trained), trained)
 
     def _places(self, values: Array, trained: Array) -> Array:
-        return positions(values, name_of(self), trained)
+        return positions(values, self.coordinate, trained)
 
     def _around(self, places: Array, trained: Array) -> Array:
         raise NotImplementedError
@@ -101,7 +103,7 @@ class within(_OnALine):
     def _around(self, places: Array, trained: Array) -> Array:
         if not is_time(trained) and np.asarray(self.gap).dtype.kind not in "iuf":
             raise ValueError(
-                f"gap={self.gap!r} is a time, but {name_of(self)!r} holds numbers. Pass a number."
+                f"gap={self.gap!r} is a time, but {self.coordinate!r} holds numbers. Pass a number."
             )
         (gap,) = finite_sizes(duration(self.gap, "gap") if is_time(trained) else self.gap, "gap")
         if not is_time(trained):  # so that 0.1 + 0.2 is within 0.2 of 0.1
@@ -152,12 +154,13 @@ class out_of_season(_OnALine):
     """
 
     window: Any
+    _intervals = 2
 
     def _places(self, values: Array, trained: Array) -> Array:
-        ticks = positions(values, name_of(self), trained)
+        ticks = positions(values, self.coordinate, trained)
         if calendar_of(values) is None:
             raise TypeError(
-                f"A season needs dates, but {name_of(self)!r} holds {values.dtype}. Use a date coordinate."
+                f"A season needs dates, but {self.coordinate!r} holds {values.dtype}. Use a date coordinate."
             )
         dates = xr.DataArray(values).dt
         day = dates.dayofyear.values - 1

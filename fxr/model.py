@@ -2,10 +2,13 @@
 
 from collections.abc import Hashable
 from html import escape
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
+from fxr import _model_file
 from fxr._labels import summaries
 from fxr._labels.fitted import Fitted
 from fxr._labels.neighbors import neighbor_question, neighbor_table
@@ -86,11 +89,39 @@ class Model:
         """Along ``candidate``: the settings tried, their left-out ``rmse`` and their ``weight``."""
         return self._recipe.cv(self._fitted)
 
+    @property
+    def curves(self) -> Curves:
+        """The training curves."""
+        return self._fitted.reference.curves
+
+    @property
+    def y(self) -> xr.DataArray:
+        """The training responses, in the curves' order."""
+        assert self._fitted.reference.y is not None
+        return self._fitted.reference.y
+
+    @property
+    def dim(self) -> tuple[Hashable, ...]:
+        """The dimensions of the curves' argument."""
+        return self._fitted.reference.roles.argument
+
+    @property
+    def sample_dim(self) -> tuple[Hashable, ...]:
+        """The dimensions that count the training curves."""
+        return self._fitted.reference.roles.sample
+
+    def to_netcdf(self, path: str | PathLike[str]) -> None:
+        """Save to one self-contained file, which :func:`open_model` reads.
+
+        The file holds the training curves and responses, with their labels. It appears whole or not at all.
+        A model that holds a function of your own cannot be saved.
+        """
+        _model_file.write(self._recipe, self._fitted, Path(path).expanduser())
+
     def _rows(self) -> dict[str, str]:
         reference = self._fitted.reference
-        assert reference.y is not None
         rows = {
-            "response": title(reference.y, "y") + _sizes(reference.responses.sizes, " for each of "),
+            "response": title(self.y, "y") + _sizes(reference.responses.sizes, " for each of "),
             "curves": f"{reference.samples.size:,} along {', '.join(map(str, reference.grid.dims))}"
             + _sizes(reference.cells.sizes, ", with a model for each of "),
         }
@@ -111,6 +142,35 @@ class Model:
             f"<tr>{cell('h', escape(k))}{cell('d', escape(v))}</tr>" for k, v in self._rows().items()
         )
         return f"<table><caption>fxr.Model: {escape(self._recipe.title)}</caption>{rows}</table>"
+
+
+def open_model(path: str | PathLike[str]) -> Model:
+    """Read a model that :meth:`Model.to_netcdf` saved. It gives the answers that it gave then.
+
+    Nothing in the file is run as code. Training curves that would fill over a quarter of memory stay on
+    disk, and the model's answers are then lazy.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+
+    Returns
+    -------
+    Model
+        Ready to ask.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> meat = fxr.datasets.tecator()
+    >>> model = meat.absorbance.fda.fit(meat.fat, method="kernel")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.to_netcdf(pathlib.Path(folder, "fat.nc"))
+    ...     fxr.open_model(pathlib.Path(folder, "fat.nc")).predict().equals(model.predict())
+    True
+    """
+    return Model(*_model_file.read(Path(path).expanduser()))
 
 
 def _sizes(sizes: dict[Hashable, int], lead: str) -> str:

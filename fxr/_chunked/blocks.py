@@ -61,10 +61,11 @@ def cuts(chunks: Sequence[int]) -> list[slice]:
 
 
 def pieces(array: Any, first: Sequence[int], second: Sequence[int]) -> list[list[Any]]:
-    """A (cell, curve, point) array as delayed blocks, cut along its first two axes."""
+    """A (cell, curve, ...) array as delayed blocks, cut along its first two axes."""
     if isinstance(array, np.ndarray):
         return [[shared(array[cells, rows]) for rows in cuts(second)] for cells in cuts(first)]
-    return array.rechunk((tuple(first), tuple(second), -1)).to_delayed()[:, :, 0].tolist()
+    chunks = (tuple(first), tuple(second), *array.shape[2:])
+    return array.rechunk(chunks).to_delayed().reshape(len(first), len(second)).tolist()
 
 
 class Sealed:
@@ -95,3 +96,8 @@ def map_with(function: Callable[[Any, Any], Any], array: Any, whole: Any, dtype:
     """``function(block, whole)`` for each block of ``array``, in the same shape."""
     whole = shared(whole) if isinstance(whole, np.ndarray) else whole.rechunk(-1).to_delayed().item()
     return array.map_blocks(function, whole, dtype=dtype, meta=np.empty((0,) * array.ndim, dtype))
+
+
+def lazily(function: Callable[..., Any], arguments: Sequence[Any], shape: tuple[int, ...]) -> Any:
+    """``function`` of whole arrays, as a float array of one chunk."""
+    return dask.array.from_delayed(dask.delayed(function)(*arguments), shape, float)

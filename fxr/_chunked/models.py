@@ -1,5 +1,6 @@
 """Models whose curves or queries are chunked. Every task runs the in-memory ``Cells``."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from operator import getitem
@@ -8,7 +9,6 @@ from typing import Any
 import dask
 import dask.array
 import numpy as np
-from dask.graph_manipulation import bind
 
 from fxr._chunked.blocks import (
     BLOCK_BYTES,
@@ -25,6 +25,7 @@ from fxr._chunked.streamed import Streamed, compute
 from fxr._numeric.arrays import Array, slices
 from fxr._numeric.cells import Cells, Notes, Question, stack
 from fxr._numeric.notes import Kind
+from fxr._numeric.rules import Rules
 from fxr._numeric.threads import with_progress
 
 QUERIES_A_TASK = 2**14  # small chunks are joined up to this, which keeps a tile's queries close together
@@ -34,7 +35,8 @@ CELLS_A_TASK = 256
 def learn(cells: Cells) -> tuple[Cells, Notes]:
     """Fit now. The cells come back with what they learnt, and ready to ask where that costs no memory."""
     if _is_streamed(cells):
-        streamed = replace(_as_sources(cells), y=compute([cells.y])[0])
+        y, held, asked = compute([cells.y, cells.problem.rules.held, cells.problem.rules.asked])
+        streamed = _with(_as_sources(cells), Rules(held, asked), y=y)
         return streamed, streamed.learn()[1]
     chunks = _cell_chunks(cells, 0)
     blocks = _blocks(cells, chunks)
@@ -66,18 +68,20 @@ def ask(
     most = BLOCK_BYTES // (8 * width * max(across))
     down = regrouped(chunks_of(curves, 1), most if streamed else min(most, QUERIES_A_TASK), 2 * most)
     models, job, answer = _blocks(cells, across), shared((question, report)), dask.delayed(_answer)
-    if streamed and not isinstance(curves, np.ndarray) and not question.scans:
-        curves = bind(curves, models)  # read again afterwards, not held in memory meanwhile
-    # A query block that scans the references reads itself when its turn comes, for the same reason.
-    in_turn = streamed and question.scans
-    queries = (_unread if in_turn else pieces)(curves, across if len(curves) > 1 else (1,), down)
-    rows = [(shared(spans[cut]) if spans.size else spans[cut], cut.start) for cut in cuts(down)]
-    results, previous = [], None
+    # Beside streamed curves, a block of queries reads itself when its turn comes, and only so many have a
+    # turn at once. Otherwise dask would load them all while the first pass runs.
+    queries = (_unread if streamed else pieces)(curves, across if len(curves) > 1 else (1,), down)
+    turns = deque([None] * (parallel_tasks() if streamed and not question.scans else 1))
+    starts = [cut.start for cut in cuts(down)]
+    rows = list(zip(pieces(spans[None], (1,), down)[0] if spans.size else [None] * len(down), starts))
+    results: list[list[Any]] = []
     for i, (model, cut) in enumerate(zip(models, cuts(across))):
         results.append([])
         for block, (own_spans, row) in zip(queries[i % len(queries)], rows):
-            results[-1].append(answer(job, model, block, own_spans, cut.start, row, left_out, previous))
-            previous = dask.delayed(bool)(results[-1][-1]) if in_turn else None
+            results[-1].append(
+                answer(job, model, block, own_spans, cut.start, row, left_out, turns.popleft())
+            )
+            turns.append(dask.delayed(bool)(results[-1][-1]) if streamed else None)
 
     def assembled(name: str, blank: Array) -> Any:
         def block(result: Any, *size: int) -> Any:
@@ -91,10 +95,11 @@ def ask(
 
 
 def _answer(
-    job: Any, cells: Cells, curves: Any, spans: Array, cell: int, row: int, left_out: bool, _: Any
+    job: Any, cells: Cells, curves: Any, spans: Any, cell: int, row: int, left_out: bool, _: Any
 ) -> Any:
     question, report = job
     curves = curves if isinstance(curves, np.ndarray) else curves.compute()
+    spans = np.empty((curves.shape[1], 0, 2)) if spans is None else spans[0]
     position = np.arange(row, row + curves.shape[1]) if left_out else None
     out, trained, asked = cells.ask(question, curves, spans, position)
     trained = [(c, note) for c, note in trained if row == 0 or note.kind is not Kind.GAPS]
@@ -129,17 +134,19 @@ def _blocks(cells: Cells, chunks: tuple[int, ...]) -> list[Any]:
     """Delayed ``Cells`` that a task can ask."""
     cells = _as_sources(cells) if _is_streamed(cells) else cells
     lazy = {name: array for name in ("curves", "y") if dask.is_dask_collection(array := getattr(cells, name))}
-    if not lazy:
+    rules = cells.problem.rules
+    if not lazy and not dask.is_dask_collection(rules.held):
         return [shared(cells if len(chunks) == 1 else cells.subset(cut)) for cut in cuts(chunks)]
     loaded = {name: pieces(array, chunks, array.shape[1:2]) for name, array in lazy.items()}
-    rest = replace(cells, **dict.fromkeys(lazy, np.empty(sum(chunks))))  # type: ignore[arg-type]
+    rest = _with(cells, Rules.none(0), **dict.fromkeys(lazy, np.empty(sum(chunks))))
+    computed, assemble = dask.delayed(Rules)(rules.held, rules.asked), dask.delayed(_with)
     return [
-        dask.delayed(_with)(
-            shared(rest.subset(cut)), **{name: blocks[i][0] for name, blocks in loaded.items()}
+        assemble(
+            shared(rest.subset(cut)), computed, **{name: blocks[i][0] for name, blocks in loaded.items()}
         )
         for i, cut in enumerate(cuts(chunks))
     ]
 
 
-def _with(cells: Cells, **arrays: Any) -> Cells:
-    return replace(cells, **arrays)
+def _with(cells: Cells, rules: Rules, **arrays: Any) -> Cells:
+    return replace(cells, problem=replace(cells.problem, rules=rules), **arrays)

@@ -102,7 +102,9 @@ class Fitted:
             cells = cells if chosen is None else cells.subset(chosen)
             own_cells = places if set(places.dims) & set(dims) else Axis()
             curves = stacked_curves(variables, reference.grid, own_cells, queries)
-            spans = self.exclusions.asked(at, queries)
+            spans = self.exclusions.asked(
+                at, queries, reference.is_chunked or not isinstance(curves, np.ndarray)
+            )
 
         report = self._report(places, queries)
         if reference.is_chunked or not isinstance(curves, np.ndarray):
@@ -123,7 +125,12 @@ class Fitted:
             k: c for k, c in plain_coords(reference.curves, set(places.dims) - set(order)).items() if c.dims
         }
         coords = self._response_coords() | inherited | plain_coords(owner, order)
-        return Answer(arrays, (places, queries, reference.responses), order + places.dims, coords)
+        return Answer(
+            arrays,
+            (places, queries, reference.responses),
+            order + tuple(d for d in places.dims if d not in order),
+            coords,
+        )
 
     def _response_coords(self) -> Coords:
         y, curves = self.reference.y, self.reference.curves

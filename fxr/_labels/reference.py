@@ -64,14 +64,17 @@ class Reference:
     def per_sample(self, coordinate: Hashable | xr.DataArray) -> Array:
         """One value for each curve, from a DataArray or the name of a coordinate of the curves or of y."""
         if isinstance(coordinate, xr.DataArray):
-            return on_axis(self.aligned(coordinate, f"The coordinate {coordinate.name!r}"), self.samples)
+            return self._per_sample(self.aligned(coordinate, f"The coordinate {coordinate.name!r}"))
         for owner in (self.curves, self.y):
             if owner is not None and (found := find(owner, coordinate)) is not None:
-                return on_axis(found, self.samples)
+                return self._per_sample(found)
         choices = list(plain_coords(self.curves, self.samples.dims))
         raise ValueError(
             f"The curves have no coordinate {coordinate!r}. Choose from {choices}, or pass a DataArray."
         )
+
+    def _per_sample(self, values: xr.DataArray) -> Array:
+        return on_axis(values if self.is_chunked else values.compute(), self.samples)
 
     def units(self, powers: tuple[float, float] | None) -> str | None:
         """The curves' units to the first power times their argument's to the second."""
@@ -107,7 +110,7 @@ def split_response(curves: Curves, y: Any) -> tuple[Curves, xr.DataArray | None]
 
 def find(owner: Curves, name: Hashable) -> xr.DataArray | None:
     """A coordinate or variable by name, or a part of a date such as ``"time.year"``."""
-    if name in owner.dims and name not in owner.coords:
+    if name is None or (name in owner.dims and name not in owner.coords):
         return None
     try:
         return owner[name]
@@ -121,4 +124,5 @@ def on_axis(values: xr.DataArray, axis: Axis) -> Array:
             f"The coordinate {values.name!r} varies along {extra[0]!r}, but must have one value a curve, "
             f"along {list(axis.dims)} only."
         )
-    return np.asarray(stacked(xr.Variable(values.dims, values.values), axis.sizes))
+    lazy = values.chunks is not None
+    return stacked(xr.Variable(values.dims, values.data if lazy else values.values), axis.sizes)

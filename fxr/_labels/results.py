@@ -41,6 +41,9 @@ def labelled(
     variable = xr.Variable(tuple(sizes), data.reshape(tuple(sizes.values())), attrs)
     variable = variable.transpose(*(dim for dim in order if dim in sizes), ...)
     kept = {key: c for key, c in coords.items() if set(c.dims) <= set(sizes) and key != name}
+    if variable.chunks:  # lazy coordinates must be cut as the data is, or xarray calls them inconsistent
+        chunks = variable.chunksizes
+        kept |= {key: c.chunk({dim: chunks[dim] for dim in c.dims}) for key, c in kept.items() if c.chunks}
     return xr.DataArray(variable, coords=kept, name=name)
 
 

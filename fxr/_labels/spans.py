@@ -1,8 +1,9 @@
 """Exclusion rules, from coordinates to the intervals that the search compares."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 import xarray as xr
@@ -19,6 +20,8 @@ NOTHING = (np.inf, -np.inf)  # an interval that meets no other
 
 @runtime_checkable
 class Rule(Protocol):
+    _intervals: ClassVar[int]
+
     @property
     def coordinate(self) -> Any: ...
 
@@ -31,7 +34,7 @@ class Rule(Protocol):
 
 @dataclass(frozen=True)
 class Exclusions:
-    """The user's rules with each training curve's value under them, and the spans of windows."""
+    """The user's rules, by name, with each training curve's value under them, and the spans of windows."""
 
     stated: tuple[tuple[Rule, Array], ...]
     windows: Array
@@ -47,26 +50,43 @@ class Exclusions:
                     f"exclude={rule!r} is not a rule. Use one from fxr.exclude, such as same({rule!r})."
                 )
         spans = _window_spans(reference) if windows else np.empty((reference.samples.size, 0, 2))
-        return cls(tuple((rule, reference.per_sample(rule.coordinate)) for rule in rules), spans)
+        named = [(replace(rule, coordinate=_name(rule.coordinate)), rule.coordinate) for rule in rules]  # type: ignore[type-var]
+        return cls(tuple((rule, reference.per_sample(coordinate)) for rule, coordinate in named), spans)
 
     def rules(self) -> Rules:
-        held = [rule._held(values) for rule, values in self.stated]
-        asked = [rule._asked(values, values, len(values)) for rule, values in self.stated]
-        return Rules(np.hstack([*held, self.windows]), np.hstack([*asked, self.windows]))
+        held = [_spans(rule._held, len(values), rule._intervals, values) for rule, values in self.stated]
+        asked = [_excluded(rule, values, values, len(values)) for rule, values in self.stated]
+        return Rules(*(_joined([*spans, self.windows]) for spans in (held, asked)))
 
-    def asked(self, at: Curves, queries: Axis) -> Array:
+    def asked(self, at: Curves, queries: Axis, lazy: bool) -> Array:
         """What new curves exclude. Overlap with a training window is no leak for them."""
         spans = []
         for rule, trained in self.stated:
-            found = find(at, name_of(rule))
-            spans.append(
-                rule._asked(trained, None if found is None else on_axis(found, queries), queries.size)
-            )
-        return np.hstack([*spans, np.broadcast_to(NOTHING, (queries.size, *self.windows.shape[1:]))])
+            found = find(at, rule.coordinate)
+            values = None if found is None else on_axis(found if lazy else found.compute(), queries)
+            spans.append(_excluded(rule, trained, values, queries.size))
+        return _joined([*spans, np.broadcast_to(NOTHING, (queries.size, *self.windows.shape[1:]))])
 
 
-def name_of(rule: Rule) -> Hashable:
-    return rule.coordinate.name if isinstance(rule.coordinate, xr.DataArray) else rule.coordinate
+def _excluded(rule: Rule, trained: Array, values: Array | None, queries: int) -> Array:
+    return _spans(partial(rule._asked, queries=queries), queries, rule._intervals, trained, values)
+
+
+def _spans(function: Callable[..., Array], curves: int, intervals: int, *labels: Any) -> Array:
+    """``function(*labels)``, which waits for compute if the labels are chunked."""
+    if all(isinstance(values, np.ndarray | None) for values in labels):
+        return function(*labels)
+    from fxr._chunked.blocks import lazily
+
+    return lazily(function, labels, (curves, intervals, 2))
+
+
+def _joined(spans: list[Array]) -> Array:
+    return np.concatenate([part for part in spans if part.shape[1]] or spans, axis=1)
+
+
+def _name(coordinate: Hashable | xr.DataArray) -> Hashable:
+    return coordinate.name if isinstance(coordinate, xr.DataArray) else coordinate
 
 
 def positions(values: Array, name: Hashable, like: Array) -> Array:
@@ -100,5 +120,9 @@ def _window_spans(reference: Reference) -> Array:
         raise ValueError(
             "The curves have 'window_start' but no end. Add 'window_end', or drop 'window_start'."
         )
-    start, end = reference.per_sample("window_start"), reference.per_sample(ends)
-    return np.stack([positions(start, "window_start", start), positions(end, ends, start)], axis=1)[:, None]
+    labels = reference.per_sample("window_start"), reference.per_sample(ends)
+    return _spans(partial(_from_start_to_end, ends), reference.samples.size, 1, *labels)
+
+
+def _from_start_to_end(name: Hashable, start: Array, end: Array) -> Array:
+    return np.stack([positions(start, "window_start", start), positions(end, name, start)], axis=1)[:, None]

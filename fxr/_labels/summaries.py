@@ -57,12 +57,14 @@ def quantile(fitted: Fitted, at: Curves | None, q: Any, settings: dict[str, Any]
     levels = numbers(q, "q", 0, 1).astype(float)
     answer = _ask(fitted, at, partial(Points.quantile, q=levels.ravel()), levels.size)
     attrs = about_y(fitted.reference, "conditional quantile of {}", **settings)
-    return answer.label("summary", name_of_y(fitted.reference), attrs, along("quantile", levels, {}))
+    return answer.label(
+        "summary", f"{name_of_y(fitted.reference)}_quantile", attrs, along("quantile", levels, {})
+    )
 
 
 def mode(fitted: Fitted, at: Curves | None, settings: dict[str, Any]) -> xr.DataArray:
     attrs = about_y(fitted.reference, "conditional mode of {}", **settings)
-    return _ask(fitted, at, Points.mode).label("summary", name_of_y(fitted.reference), attrs)
+    return _ask(fitted, at, Points.mode).label("summary", f"{name_of_y(fitted.reference)}_mode", attrs)
 
 
 def interval(fitted: Fitted, at: Curves | None, coverage: float, settings: dict[str, Any]) -> xr.Dataset:

@@ -25,6 +25,8 @@ def checked_kernel(kernel: Kernel) -> Kernel:
         raise ValueError(
             f"kernel={kernel!r} is unknown. Use one of {list(EXPONENTS)}, or a function on [0, 1]."
         )
+    if callable(kernel):
+        _evaluate(kernel, np.linspace(0, 1, 65)[None])
     return kernel
 
 

@@ -72,9 +72,10 @@ class Lepski:
             kappa = _default_kappa(gaps, spread, members) if self.kappa is None else self.kappa
             mass = members if mass is None else mass
             variance = np.where(mass > 0, (kappa * np.log(available))[:, None] / mass, np.inf)
+            excess = gaps - variance[:, None]
         # Where h' is the larger, F_max(h, h') is F_h' itself and the term is never positive.
         smaller = np.tri(radii.shape[1], k=-1, dtype=bool) & valid[:, None]
-        bias = np.where(smaller, gaps - variance[:, None], 0).max(2)
+        bias = np.where(smaller, excess, 0).max(2)
         score = np.where(valid, bias + variance, np.inf)
         best = score.min(1, keepdims=True)
         largest = score.shape[1] - 1 - (score <= best * (1 + TIE))[:, ::-1].argmax(1)
