@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from fxr._labels.steps import Series, Steps, are_months, count, in_order
+from fxr._labels.options import whole_number
+from fxr._labels.steps import Series, Steps, are_months, in_order
 from fxr._labels.time import calendar_of
 from fxr._numeric.arrays import Array
 
@@ -151,7 +152,7 @@ def windows(
     ([2001, 2002], [2004, 2005])
     """
     dim, size = _one_dimension(along, length, "windows(time=12)")
-    size, horizon = count(size, str(dim), 1), count(horizon, "horizon", 0)
+    size, horizon = whole_number(size, str(dim)), whole_number(horizon, "horizon", 0)
     series = in_order(series, dim)
     _check_free(series, dim, "lag", "window_start", "window_end")
     steps = Steps.of(series[dim])

@@ -95,7 +95,7 @@ class Steps:
         before = np.searchsorted(self.numbers, number) - 1
         last, ahead = self.index.values[before], (number - self.numbers[before]) * self.size
         if self.monthly:
-            return self._months_after(before, int(ahead))
+            return self._months_after(int(before), int(ahead))
         if self.index.dtype.kind in "mM":
             return last + np.timedelta64(int(ahead), "us")
         return last + (datetime.timedelta(microseconds=ahead) if is_time(self.index.values) else ahead)
@@ -114,10 +114,3 @@ class Steps:
 
 def _month_length(date: Any) -> int:
     return date.days_in_month if isinstance(date, pd.Timestamp) else date.daysinmonth
-
-
-def count(value: Any, name: str, least: int) -> int:
-    """A number of steps."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name}={value!r} must be a whole number of steps, {least} or more.")
-    return int(value)

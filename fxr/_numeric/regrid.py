@@ -33,7 +33,7 @@ def interpolate(coordinates: Array, values: Array, grid: Array, rounding: float,
     bins = 32 * len(grid)
     edges = reach[0] + (np.arange(bins + 1) - 0.01) * (reach[-1] - reach[0]) / bins
     lookup = frozen(np.searchsorted(reach, edges), np.uint64)
-    out = np.empty((len(rows), len(grid)), result_dtype(values.dtype))
+    out: Array = np.empty((len(rows), len(grid)), result_dtype(values.dtype))
     direct = out.dtype == np.float64 and (np.diff(order) == 1).all()
 
     def fill(block: slice) -> None:
