@@ -1,9 +1,11 @@
 """``model.plot``: how a model chose, and how well it does."""
 
 from collections.abc import Hashable, Mapping
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from fxr._labels.layout import Axis, match_labels
@@ -137,7 +139,7 @@ class ModelPlots:
         ----------
         by : str
             A setting in :attr:`fxr.Model.cv`, with a line for each of its values. A line shows the least
-            error over the remaining settings.
+            error over the remaining settings. A diamond shows the best fit to all the curves, which has no k.
         sel, ax
             As for :meth:`predictions`.
         """
@@ -148,20 +150,31 @@ class ModelPlots:
         ]
         if by not in settings:
             raise ValueError(f"by={by!r} is not a setting of this model. Choose from {settings}.")
-        table = cv.reset_coords()[[by, size, "rmse", "weight"]].to_dataframe().dropna(subset="rmse")
+        table = cv.reset_coords()[[*settings, size, "rmse", "weight"]].to_dataframe().dropna(subset="rmse")
         if table.empty:
             raise ValueError(
                 "No candidate has a left-out error here: there are no usable curves. Check `sel`."
             )
+        # The default model has members that use every curve, and so have no k. Its plain mean has no metric
+        # either, and is shown only if it counts: its error would flatten the other lines.
+        count = prod(self._model.curves.sizes[dim] for dim in self._model.sample_dim)
+        table = table[(table.metric != "") | (table.weight > 0)]
+        table = table.assign(local=table[size].notna(), x=table[size].fillna(count))
         ax, entries = axes(ax), dict[str, Any]()
-        for value, group in table.groupby(by, sort=False):
-            least = group.groupby(size).rmse.min()
-            entries[str(value)] = ax.plot(least.index, least.values, marker="." if len(least) < 30 else "")[0]
+        for i, (value, group) in enumerate(table.groupby(by, sort=False, dropna=False)):
+            least = group[group.local].groupby("x").rmse.min()
+            look: dict[str, Any] = {"color": f"C{i}", "marker": "." if len(least) < 30 else ""}
+            name = "none" if value == "" or pd.isna(value) else str(value)
+            entries[name] = ax.plot(least.index, least.values, **look)[0]
+            if not group.local.all():
+                ax.plot(count, group.rmse[~group.local].min(), "D", color=f"C{i}", markersize=4)
+        if not table.local.all():
+            entries["fitted to all curves"] = ax.plot([], [], "D", color=GREY, markersize=4)[0]
         used = table[table.weight > 0]
         entries["in the model"] = ax.scatter(
-            used[size], used.rmse, s=30 + 90 * used.weight, facecolor="none", edgecolor=INK, zorder=3
+            used.x, used.rmse, s=40 + 120 * used.weight, facecolor="none", edgecolor=INK, zorder=3
         )
-        _log_if_wide(ax.set_xscale, ax.xaxis, table[size].values)
+        _log_if_wide(ax.set_xscale, ax.xaxis, table.x.to_numpy())
         _log_if_wide(ax.set_yscale, ax.yaxis, np.concatenate([line.get_ydata() for line in ax.lines]))
         ax.set_xlabel("number of neighbours k" if size == "k" else size)
         label_axis(ax.yaxis, cv.rmse)
