@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import xarray as xr
 
+from fxr._auto import Auto
 from fxr._labels.fitted import Fitted
 from fxr._labels.reference import Reference
 from fxr._labels.roles import Curves, Dims
@@ -14,7 +15,7 @@ from fxr._options import Betas, Counts, Exclude, Metrics, Numbers, Response, rea
 from fxr._recipes import KernelRegression, LocalLinear, Recipe
 from fxr.model import Model
 
-RECIPES: dict[str, type[Recipe]] = {recipe.name: recipe for recipe in (LocalLinear, KernelRegression)}
+RECIPES: dict[str, type[Recipe]] = {recipe.name: recipe for recipe in (Auto, LocalLinear, KernelRegression)}
 
 
 def knn_local_linear(
@@ -138,6 +139,11 @@ def fit(
 ) -> Model:
     """Fit a model of y given a curve, to be asked many times or saved.
 
+    The default is a weighted average of Gaussian processes (Rasmussen and Williams, 2006) and local linear
+    fits, each on the principal scores of the curves or of a derivative, with or without SNV. Left-out error
+    sets the weights. Every model's distribution is its estimate plus its left-out errors, scaled to how hard
+    the query is.
+
     Parameters
     ----------
     curves : DataArray or Dataset
@@ -151,7 +157,9 @@ def fit(
     dim, sample_dim : str or list of str, optional
         The curves' argument, and the dimensions that count them. Others index independent models.
     **options
-        ``k``, ``metric``, ``beta``, ``ridge``, ``kernel`` and ``bandwidth``, as for those functions.
+        ``k``, ``metric``, ``beta``, ``ridge``, ``kernel`` and ``bandwidth``, as for those functions. The
+        default model takes only ``metric``, the Euclidean semi-metrics to blend, and ``k``, which makes it
+        a blend of local fits to that many neighbours.
 
     Returns
     -------
@@ -161,6 +169,9 @@ def fit(
     Examples
     --------
     >>> meat = fxr.datasets.tecator()
+    >>> model = meat.absorbance[:172].fda.fit(meat.fat[:172])
+    >>> model.interval(meat.absorbance[172:], coverage=0.9).lower.shape
+    (43,)
     >>> model = meat.absorbance.fda.fit(meat.fat, method="kernel", k=[3, 30], metric=fxr.metrics.L2())
     >>> model.cv.weight.values
     array([1., 0.])

@@ -1,6 +1,6 @@
 """A conditional distribution as weighted points, and everything that is read from one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ class Points:
     values: Array
     weights: Array  # summing to 1
     levels: Array  # (query, point + 1): the CDF before each point, and after the last
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # that y cannot pass
 
     @classmethod
     def of(cls, values: Array, weights: Array) -> "Points":
@@ -28,6 +29,9 @@ class Points:
         np.cumsum(weights, axis=1, out=levels[:, 1:])
         total = np.where(levels[:, -1:] > 0, levels[:, -1:], np.nan)
         return cls(values, weights / total, levels / total)
+
+    def within(self, low: float, high: float) -> "Points":
+        return replace(self, bounds=(low, high))
 
     @property
     def is_empty(self) -> Array:
@@ -43,7 +47,19 @@ class Points:
         return np.where(self.is_empty[:, None], np.nan, found)
 
     def interval(self, coverage: float) -> Array:
-        return self.quantile(np.array([1 - coverage, 1 + coverage]) / 2)
+        """Ends at conformal ranks: a new value falls below the j-th of m equal points j times in m + 1.
+
+        Where there are too few points for that, their range is stretched as Student's t would be.
+        """
+        from scipy.special import stdtrit
+
+        tail, m = (1 - coverage) / 2, np.maximum(np.count_nonzero(self.weights, axis=1), 2)[:, None]
+        rank = np.clip(tail * (m + 1), 1, np.maximum(np.ceil(tail * m - _SLACK), 1))
+        outer = np.floor(rank)
+        ends = self.quantile(np.hstack([outer, m + 1 - outer]) / m)
+        ends += (rank - outer) * (self.quantile(np.hstack([outer + 1, m - outer]) / m) - ends)
+        stretch = np.maximum(stdtrit(m - 1, 1 - max(tail, 1e-9)) / stdtrit(m - 1, m / (m + 1)), 1)
+        return np.clip(ends + (stretch - 1) * (ends - ends[:, ::-1]) / 2, *self.bounds)
 
     def crps(self, observed: Array) -> Array:
         """The integral of ``(F(t) - [observed <= t]) ** 2``, summed as quantile losses."""
@@ -65,7 +81,7 @@ class Points:
         for _ in range(30):
             pull = self._pull(mode, width)
             mode = mode + (pull * (self.values - mode)).sum(1, keepdims=True) / pull.sum(1, keepdims=True)
-        return mode[:, 0]
+        return np.clip(mode[:, 0], *self.bounds)
 
     def _pull(self, at: Array, width: Array) -> Array:
         return self.weights * np.exp(-0.5 * np.square(np.minimum(np.abs(self.values - at) / width, 30)))

@@ -1,6 +1,7 @@
 """kNN local linear and kernel regression for one model: the answers that a ``Model`` can be asked for."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +13,10 @@ from fxr._numeric.local import LocalFit, fit_locally
 from fxr._numeric.notes import Kind
 from fxr._numeric.points import Points
 from fxr._numeric.proximity import write_neighbors
+from fxr._numeric.sample import Sample, sampled_rows
 from fxr._numeric.selection import Candidates, Chosen, Selector
+from fxr._numeric.spread import Spread, piled_bounds
+from fxr._numeric.threads import once
 from fxr._numeric.training import Queries, Training
 from fxr._numeric.view import Nearby
 
@@ -36,6 +40,10 @@ class Regression(Candidates):
 
 
 class Regressor(Selector):
+    def __init__(self, training: Training, candidates: Regression, learnt: dict[str, Array] | None) -> None:
+        super().__init__(training, candidates, learnt)
+        self._built: dict[str, Spread] = {}
+
     def losses(self, queries: Queries, near: Nearby, beta: int, reach: Reach) -> Array:
         y, candidates, ball, offsets = self.training.y, self.candidates, near.ball, near.offsets[beta]
         ridges = np.array(candidates.ridges)
@@ -69,16 +77,19 @@ class Regressor(Selector):
         self.each(queries, work, "pooled")
 
     def summarise(self, queries: Queries, out: Outputs, summary: Callable[[Points], Array]) -> None:
-        """``summary`` of each query's distribution: its neighbours' y, moved to it along the slopes."""
+        spread, estimate = once(self._built, "spread", self._spread), np.empty(out["summary"].shape[:2])
+        self.predict(queries, {"estimate": estimate})
+        spread.summarise(queries, estimate, out["summary"], summary)
 
-        def work(chosen: Chosen) -> None:
-            slopes = self._fit(queries, chosen).slopes
-            moved = chosen.y - np.nan_to_num((chosen.offsets * slopes[:, None]).sum(3))
-            weights = kernel_weights(self.candidates.kernel, chosen.ball, chosen.radius)
-            for c, response in enumerate(chosen.responses):
-                out["summary"][chosen.ball.rows, response] = summary(Points.of(moved[..., c], weights))
-
-        self.each(queries, work, "listed")
+    def _spread(self) -> Spread:
+        """Left-out errors are found when a distribution is first asked for, so that a fit costs none."""
+        training, lenient = self.training, copy(self)
+        lenient.candidates = replace(self.candidates, widens=True)  # k may be every curve, with one left out
+        sample = Sample.of(training, sampled_rows(training))
+        estimate = np.empty(sample.training.y.shape)
+        lenient.predict(sample.left_out(), {"estimate": estimate})
+        spaces = [self.views[metric].search().space for metric in np.unique(self.choice[:, 0])]
+        return Spread(sample, spaces, sample.training.y - estimate, piled_bounds(training.y[training.rows]))
 
     def neighbors(self, queries: Queries, out: Outputs) -> None:
         for metric in np.unique(self.choice[:, 0]):

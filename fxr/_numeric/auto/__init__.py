@@ -1,0 +1,1 @@
+"""The default model: a weighted average of several estimates, chosen by left-out error."""
