@@ -56,8 +56,8 @@ def read(path: Path) -> tuple[Recipe, Fitted]:
         content = _content(path)
     except (OSError, RuntimeError, LookupError, json.JSONDecodeError) as error:
         raise ValueError(
-            f"{str(path)!r} is not a whole fxr model: it is truncated, damaged, or not netCDF. Copy it again, or "
-            "save the model anew with Model.to_netcdf."
+            f"{str(path)!r} is not a whole fxr model: it is truncated, damaged, or not netCDF. Copy it "
+            "again, or save the model anew with Model.to_netcdf."
         ) from error
     recipe = content["recipe"]
     reference = Reference(content["curves"], content["y"], content["dim"], content["sample_dim"])
@@ -72,8 +72,8 @@ def _content(path: Path) -> dict[str, Any]:
         version = file.attrs.get("fxr_model_version")
         if version is None:
             raise ValueError(
-                f"{str(path)!r} is netCDF but not an fxr model. Read data with xarray.open_dataset; models come "
-                "from Model.to_netcdf."
+                f"{str(path)!r} is netCDF but not an fxr model. Read data with xarray.open_dataset; "
+                "models come from Model.to_netcdf."
             )
         if version != FORMAT_VERSION:
             raise ValueError(

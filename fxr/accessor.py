@@ -6,7 +6,19 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 import xarray as xr
 
-from fxr import calculus, centrality, distances, distribution, regression, regrid, series
+from fxr import (
+    calculus,
+    centrality,
+    decomposition,
+    distances,
+    distribution,
+    forecasting,
+    preprocess,
+    regression,
+    regrid,
+    series,
+)
+from fxr.plot import CurvePlots
 
 Options = ParamSpec("Options")
 Result = TypeVar("Result")
@@ -30,6 +42,11 @@ class Accessor:
     def __init__(self, curves: xr.DataArray | xr.Dataset) -> None:
         self._curves = curves
 
+    @property
+    def plot(self) -> CurvePlots:
+        """Call it to draw the curves; its methods draw the rest."""
+        return CurvePlots(self._curves)
+
     fit = _Method(regression.fit)
     knn_local_linear = _Method(regression.knn_local_linear)
     kernel_regression = _Method(regression.kernel_regression)
@@ -50,3 +67,10 @@ class Accessor:
     windows = _Method(series.windows)
     depth = _Method(centrality.depth)
     outliers = _Method(centrality.outliers)
+    smooth = _Method(preprocess.smooth)
+    snv = _Method(preprocess.snv)
+    forecast = _Method(forecasting.forecast)
+    fpca = _Method(decomposition.fpca)
+    fpls = _Method(decomposition.fpls)
+    transform = _Method(decomposition.transform)
+    inverse_transform = _Method(decomposition.inverse_transform)

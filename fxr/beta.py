@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from fxr._labels.description import Description
 from fxr._labels.grid import Grid
 from fxr._labels.options import whole_number
@@ -88,6 +90,8 @@ class pca(Beta):
     n: int
 
     def _slopes(self, training: Training, space: Space) -> Slopes:
+        if space.is_principal:  # once whitened, every axis would tie
+            return LinearSlopes(training, space, np.eye(self.n, len(space.weights))[None, None])
         return LinearSlopes(training, space, principal_axes(training, space, self.n).directions[None, None])
 
 

@@ -215,7 +215,7 @@ class PCA(Metric):
         space = self.metric._space(training, base)
         axes = principal_axes(training, space, min(self.n, len(space.weights)))
         scale = np.sqrt(np.where(axes.variance > 0, axes.variance, 1)) if self.whiten else np.ones(1)
-        return _scores(space, axes.mean, axes.directions / scale[:, None])
+        return replace(_scores(space, axes.mean, axes.directions / scale[:, None]), is_principal=True)
 
     def _powers(self) -> tuple[float, float] | None:
         return (0, 0) if self.whiten else self.metric._powers()

@@ -41,8 +41,8 @@ class Writer:
         if hasattr(value, "__array__"):
             return self._array(np.asarray(value), name)
         raise TypeError(
-            f"This model holds {getattr(value, '__name__', value)!r}, your own code, which a model file cannot "
-            "keep. Use a built-in metric, beta and kernel, and give weights or theta as a DataArray."
+            f"This model holds {getattr(value, '__name__', value)!r}, your own code, which a model file "
+            "cannot keep. Use a built-in metric, beta and kernel, and give weights or theta as a DataArray."
         )
 
     def _labelled(self, value: xr.DataArray | xr.Dataset, name: str) -> Any:

@@ -20,6 +20,7 @@ class Space:
     steps: tuple[Transform, ...] = ()
     power: float = 2
     pairwise: Callable[[Array, Array], float] | None = None  # a user's distance, in place of the norm
+    is_principal: bool = False  # the coordinates are principal scores, the largest first
 
     @property
     def is_euclidean(self) -> bool:

@@ -73,9 +73,9 @@ class Training:
 
     def fold_of(self, queries: Queries) -> Array:
         """The row of ``folds.teachers`` that serves each query."""
-        if queries.position is None:
-            return np.full(len(queries), len(self.folds.teachers) - 1)
-        return self.folds.of[queries.position]
+        folds = np.full(len(queries), -1) if queries.position is None else self.folds.of[queries.position]
+        folds[folds < 0] = self.folds.serving(self.rules, queries.spans[folds < 0])
+        return folds
 
     def taught_by(self, fold: int) -> "Training":
         return replace(self, teachers=self.folds.teachers[fold])

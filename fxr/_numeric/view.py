@@ -68,14 +68,16 @@ class View:
 
     def by_fold(self, queries: Queries) -> Iterator[tuple[int, Array, Queries]]:
         """The queries that share a space: its fold, their rows, and themselves."""
-        if queries.position is None or not self.metric._supervised:
+        if not self.metric._supervised:
             yield -1, np.arange(len(queries)), queries
             return
         folds = self.training.fold_of(queries)
+        folds[folds == len(self.training.folds.teachers) - 1] = -1
         for fold in np.unique(folds).tolist():
             rows = np.flatnonzero(folds == fold)
             yield fold, rows, queries[rows]
-            self.search(fold).release()
+            if fold >= 0:
+                self.search(fold).release()
 
     def visit(
         self,
