@@ -77,7 +77,7 @@ def test_draws_on_the_given_axes_and_leaves_text_as_text(plot):
     ax = Figure().subplots()
     assert plot(X, y, at, ax=ax) is ax
     ax.figure.draw_without_rendering()  # raises if any of it is read as mathematics
-    assert HOSTILE in ax.get_xlabel() + ax.get_ylabel()
+    assert HOSTILE in (ax.get_xlabel() + ax.get_ylabel()).replace("\n", " ")
     assert not plt.get_fignums()
 
 
@@ -138,6 +138,8 @@ def test_an_unordered_grid_is_drawn_in_order_and_pooled_samples_together():
     X = t + xr.DataArray([[0, 10], [20, 30]], dims=("site", "year"))
     lines = X.fda.plot(X.sel(t=0, drop=True).T, sample_dim=["year", "site"]).collections[0]
     assert_array_equal(drawn(lines), lines.get_array()[:, None] + np.arange(3))
+    lines = X.assign_coords(site=[0, 20]).fda.plot("site", sample_dim=["year", "site"]).collections[0]
+    assert_array_equal(drawn(lines)[:, 0] // 20 * 20, lines.get_array())
 
 
 def test_dates_are_matplotlibs_own():
@@ -295,14 +297,24 @@ def test_cv_shows_the_least_error_at_each_k_and_rings_the_choice():
 
 
 def test_cv_of_the_default_model_rings_every_member_with_or_without_a_k():
-    X, y, _ = problem()
-    model = X.fda.fit(y)
+    X, y, _ = problem(n=1500)
+    model = X.fda.fit(y, metric=L2())
     ax, cv = model.plot.cv(), model.cv
     used = cv.isel(candidate=cv.weight.values > 0)
     assert_allclose(ax.collections[0].get_offsets().T, [used.k.fillna(len(X)), used.rmse])
-    own = cv.isel(candidate=cv.metric.values == entries(ax)[0])
-    assert_allclose(ax.lines[0].get_ydata(), own.rmse.groupby("k").min())
-    assert_allclose(ax.lines[1].get_xydata(), [[len(X), own.rmse.where(own.k.isnull()).min()]])
+    lines = [line.get_xydata() for line in ax.lines if len(line.get_xydata())]
+    assert_allclose(lines[-2][:, 1], cv.rmse.groupby("k").min())
+    assert_allclose(lines[-1], [[len(X), cv.rmse.where(cv.k.isnull() & (cv.metric == "L2()")).min()]])
+
+
+def test_cv_lists_the_candidates_in_rows_if_none_has_a_k():
+    X, y, _ = problem()
+    model = X.fda.fit(y, metric=[L2(), Derivative(1)])
+    ax, cv = model.plot.cv(), model.cv
+    rows = ticks(ax.yaxis)
+    shown = {rows[row]: error for error, row in ax.lines[0].get_xydata()}
+    assert [shown[name] for name in ("L2()", "Derivative(1)")] == cv.rmse[cv.metric != ""].values.tolist()
+    assert_allclose(ax.collections[0].get_offsets()[:, 0], cv.rmse[cv.weight > 0])
 
 
 @pytest.mark.parametrize("name", ["predictions", "calibration", "cv", "neighbors"])

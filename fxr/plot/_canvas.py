@@ -1,6 +1,7 @@
 """What every plot shares: axes, labels from attributes, dates in any calendar, and users' text as text."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,11 +47,16 @@ def positions(values: Array) -> Array:
     return days + date2num(np.datetime64("1970-01-01"))  # users can move matplotlib's epoch
 
 
+def name_axis(axis: Any, text: str) -> None:
+    # The long names of CF files can be longer than the axis.
+    axis.set_label_text(fill(text, 44, break_long_words=False, break_on_hyphens=False), **AS_TEXT)
+
+
 def label_axis(axis: Any, variable: xr.DataArray, fallback: str = "", prefix: str = "") -> None:
     """Name an axis after the variable whose ``positions`` it shows, and write dates as dates."""
     from matplotlib import dates, ticker
 
-    axis.set_label_text(prefix + caption(variable, fallback), **AS_TEXT)
+    name_axis(axis, prefix + caption(variable, fallback))
     if variable.dtype.kind not in "MO":
         return
     if calendar := _cftime_calendar(variable.values):

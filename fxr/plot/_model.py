@@ -15,7 +15,8 @@ from fxr._labels.roles import Curves
 from fxr._numeric.arrays import Array
 from fxr._options import Response
 from fxr.model import Model
-from fxr.plot._canvas import AS_TEXT, GREY, INK, MAIN, axes, label_axis, legend, only, positions
+from fxr.plot._canvas import GREY, INK, MAIN, axes, label_axis, legend, name_axis, only, positions
+from fxr.plot._errors import draw_errors, draw_paths
 from fxr.plot._sheet import SELECT, Sheet, draw_neighbors
 
 if TYPE_CHECKING:
@@ -73,14 +74,14 @@ class ModelPlots:
         observed, found = self._paired(y, table.assign(estimate=model.predict(at)), sel)
         estimate, ax = found["estimate"], axes(ax)
         error = f"{np.sqrt(np.mean((estimate - observed) ** 2)):.3g} {y.attrs.get('units', '')}".strip()
-        size = float(np.clip(60 / np.sqrt(len(observed)), 1, 4))
-        dots = ax.plot(observed, estimate, "o", color=MAIN, markersize=size, markeredgewidth=0, zorder=3)[0]
+        size = float(np.clip(60 / np.sqrt(len(observed)), 1, 3.5))
+        dots = ax.plot(observed, estimate, "o", color=INK, markersize=size, markeredgewidth=0, zorder=3)[0]
         entries: dict[str, Any] = {f"{'left-out ' * (at is None)}estimates, RMSE {error}": dots}
         if coverage is not None:
             held = np.mean((found["lower"] <= observed) & (observed <= found["upper"]))
             some = np.random.default_rng(0).permutation(len(observed))[:MOST_BARS]
             ends = found["lower"][some], found["upper"][some]
-            bars = ax.vlines(observed[some], *ends, color=MAIN, alpha=0.35, linewidth=size / 2.5)
+            bars = ax.vlines(observed[some], *ends, color=MAIN, alpha=size / 5, linewidth=size / 2)
             entries[f"{100 * coverage:g}% intervals, holding {held:.0%}"] = bars
         ax.axline((observed[0], observed[0]), slope=1, color=GREY, linewidth=1, zorder=1)
         label_axis(ax.xaxis, y, "y", "observed ")
@@ -128,18 +129,21 @@ class ModelPlots:
         ax.vlines(levels, below, reached, color=MAIN, alpha=0.5)
         ax.plot([0, 1], [0, 1], color=GREY, linewidth=1)
         ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="level of the predicted quantile")
-        ax.set_ylabel(f"share of {title(y, 'y')} at or below it", **AS_TEXT)
+        name_axis(ax.yaxis, f"share of {title(y, 'y')} at or below it")
         legend(ax, entries, loc="upper left")
         return ax
 
     def cv(self, *, by: str = "metric", sel: Selection = None, ax: "Axes | None" = None) -> "Axes":
         """Draw left-out error against k, or against the bandwidth, and ring what the model uses.
 
+        A fit to all the curves has no k, and is a diamond. If the model tried no other kind, as the default
+        one may on few curves, the diamonds are listed in rows.
+
         Parameters
         ----------
         by : str
             A setting in :attr:`fxr.Model.cv`, with a line for each of its values. A line shows the least
-            error over the remaining settings. A diamond shows the best fit to all the curves, which has no k.
+            error over the remaining settings.
         sel, ax
             As for :meth:`predictions`.
         """
@@ -155,30 +159,18 @@ class ModelPlots:
             raise ValueError(
                 "No candidate has a left-out error here: there are no usable curves. Check `sel`."
             )
-        # The default model has members that use every curve, and so have no k. Its plain mean has no metric
-        # either, and is shown only if it counts: its error would flatten the other lines.
-        count = prod(self._model.curves.sizes[dim] for dim in self._model.sample_dim)
+        # The default model's plain mean has no metric. If unused, its error would only flatten the rest.
         table = table[(table.metric != "") | (table.weight > 0)]
-        table = table.assign(local=table[size].notna(), x=table[size].fillna(count))
-        ax, entries = axes(ax), dict[str, Any]()
-        for i, (value, group) in enumerate(table.groupby(by, sort=False, dropna=False)):
-            least = group[group.local].groupby("x").rmse.min()
-            look: dict[str, Any] = {"color": f"C{i}", "marker": "." if len(least) < 30 else ""}
-            name = "none" if value == "" or pd.isna(value) else str(value)
-            entries[name] = ax.plot(least.index, least.values, **look)[0]
-            if not group.local.all():
-                ax.plot(count, group.rmse[~group.local].min(), "D", color=f"C{i}", markersize=4)
-        if not table.local.all():
-            entries["fitted to all curves"] = ax.plot([], [], "D", color=GREY, markersize=4)[0]
-        used = table[table.weight > 0]
-        entries["in the model"] = ax.scatter(
-            used.x, used.rmse, s=40 + 120 * used.weight, facecolor="none", edgecolor=INK, zorder=3
-        )
-        _log_if_wide(ax.set_xscale, ax.xaxis, table.x.to_numpy())
-        _log_if_wide(ax.set_yscale, ax.yaxis, np.concatenate([line.get_ydata() for line in ax.lines]))
+        table = table.assign(group=["none" if v == "" or pd.isna(v) else str(v) for v in table[by]])
+        ax = axes(ax)
+        if table[size].isna().all():
+            draw_errors(ax, table)
+            label_axis(ax.xaxis, cv.rmse)
+            return ax
+        count = prod(self._model.curves.sizes[dim] for dim in self._model.sample_dim)
+        legend(ax, draw_paths(ax, table.assign(local=table[size].notna(), x=table[size].fillna(count))), by)
         ax.set_xlabel("number of neighbours k" if size == "k" else size)
         label_axis(ax.yaxis, cv.rmse)
-        legend(ax, entries, by)
         return ax
 
     def neighbors(
@@ -251,13 +243,3 @@ def _selected(result: Any, sel: Selection, choices: list[Hashable]) -> Any:
             f"sel names {unknown[0]!r}, but the model's responses and cells lie along {choices}."
         )
     return result.sel({dim: label for dim, label in (sel or {}).items() if dim in result.dims})
-
-
-def _log_if_wide(set_scale: Any, axis: Any, values: Array) -> None:
-    from matplotlib.ticker import LogLocator, NullFormatter
-
-    if 0 < 5 * values.min() < values.max():
-        set_scale("log")
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if values.max() < 1000 * values.min() else (1,)))
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter(NullFormatter())

@@ -97,7 +97,7 @@ def _one_variable(names: tuple[Hashable, ...] | None, chosen: Hashable) -> Hasha
 
 def draw_curves(sheet: Sheet, most: int, ax: "Axes | None", style: dict[str, Any]) -> "Axes":
     index = sheet.some(whole_number(most, "max_curves"))
-    y = None if sheet.y is None else sheet.flat(sheet.y, "y")
+    y = None if sheet.y is None else sheet.flat(sheet.y, "The colour y")
     classes = None if y is None or y.dtype.kind in "iuf" or is_time(y) else _classes(y, sheet.y)
     rows, ax = sheet.rows(index), axes(ax)
 
