@@ -1,13 +1,13 @@
 """A few numbers for each curve: principal components and partial least squares, there and back."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from fxr._labels.components import COMPONENT, Stored, component_table, component_tail
+from fxr._labels.components import COMPONENT, Stored, component_table, component_tail, joined, projections
 from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.layout import Axis, match_labels
 from fxr._labels.options import whole_number
@@ -195,13 +195,12 @@ def _decomposed(reference: Reference, n: int | None, at: Curves | None, metric: 
     # Lazy scores may never be computed, and so cannot be left to give the warnings.
     fitted = Fitted(reference, method).learn(warn=reference.is_chunked or at is not None)
     tail = component_tail(np.arange(1, count + 1))
-    units = "1" if reference.grid.is_dataset else reference.units(metric._powers())
-    settings = {"metric": repr(metric), **asdict(preparation)} | ({"score_units": units} if units else {})
-    scores, table = _scores(fitted, at, tail, settings), component_table(fitted, tail, preparation, settings)
+    table = component_table(fitted, tail, preparation, repr(metric))
+    scores = _scores(fitted, at, tail, next(iter(projections(table).values())))
     if at is not None:
         table = _matching(table, scores, reference.cells.dims)
         table = table.drop_vars([name for name in table.coords if name in (*scores.coords, *scores.dims)])
-    return xr.Dataset({"scores": scores, **table.data_vars}, attrs={"metric": repr(metric)})
+    return joined({"scores": scores, **table.data_vars}).assign_attrs(metric=repr(metric))
 
 
 def _preparation(metric: Metric) -> Preparation:

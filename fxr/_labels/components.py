@@ -1,6 +1,7 @@
 """The Dataset that holds a decomposition: how it is written, and how it is read back."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ import xarray as xr
 
 from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.results import argument_units, described, plain_coords, title, units_product
-from fxr._labels.roles import Curves
+from fxr._labels.roles import Curves, Names
 from fxr._numeric.arrays import Array
 from fxr._numeric.decomposition import Preparation
 
 COMPONENT = "component"
+
+Factor = tuple[str | None, float]  # units, and their power
 
 
 def component_tail(labels: Array) -> Tail:
@@ -20,42 +23,66 @@ def component_tail(labels: Array) -> Tail:
     return Tail({COMPONENT: len(labels)}, {COMPONENT: coordinate})
 
 
-def component_table(
-    fitted: Fitted, tail: Tail, prepared: Preparation, settings: dict[str, Any]
-) -> xr.Dataset:
-    """Everything but the scores. ``settings`` go on the projection, where a merge cannot lose them."""
-    reference, learnt, score = fitted.reference, fitted.learnt(), settings.get("score_units")
+def component_table(fitted: Fitted, tail: Tail, prepared: Preparation, metric: str) -> xr.Dataset:
+    """Everything but the scores. The settings go on the projection, where a merge cannot lose them."""
+    reference, learnt = fitted.reference, fitted.learnt()
     curves, grid, table = reference.curves, reference.grid, {}
+
+    def factors(source: Curves, dims: Names, power: float) -> list[Factor]:
+        own = "1" if prepared.snv else source.attrs.get("units")
+        return [(own, 1), *((argument_units(grid.coordinates[d]), power - prepared.order) for d in dims)]
+
+    def with_scores(power: int, *others: Factor) -> str | None:
+        score = [] if grid.is_dataset else factors(curves, grid.dims, 0.5)
+        return units_product(*others, *((units, p * power) for units, p in score))
+
     for (name, dims), start in zip(grid.variables.items(), grid.domain.edges):
         source = curves[name] if grid.is_dataset else curves
-        along = [(argument_units(grid.coordinates[dim]), -prepared.order) for dim in dims]
-        units = units_product(("1" if prepared.snv else source.attrs.get("units"), 1), *along)
+        own = factors(source, dims, 0)
         what = f"derivative of order {prepared.order} of " if prepared.order else ""
         what += ("standardised " if prepared.snv else "") + title(source, "the curve")
-        origin = {"curve": None if source.name is None else str(source.name), **settings}
-        sizes, coords = dict(zip(dims, grid.shape(name))), plain_coords(curves, dims)
-        coords = {key: c for key, c in coords.items() if c.dims}
+        settings = {"metric": metric, **asdict(prepared), "score_units": with_scores(1)}
+        settings["curve"] = None if source.name is None else str(source.name)
+        sizes = dict(zip(dims, grid.shape(name)))
+        coords = {key: c for key, c in plain_coords(curves, dims).items() if c.dims}
         for output, first, attrs in (
-            ("components", tail, described(f"component of {what}", units_product((units, 1), (score, -1)))),
-            ("mean", Tail(), described(f"mean of {what}", units)),
-            ("projection", tail, described("weight of each point in a score", None, **origin)),
+            ("components", tail, described(f"component of {what}", with_scores(-1, *own))),
+            ("mean", Tail(), described(f"mean of {what}", units_product(*own))),
+            ("projection", tail, described("weight of each point in a score", None, **settings)),
         ):
             key = f"{name}_{output}" if grid.is_dataset else output
             values = learnt.arrays[output][..., start : start + np.prod(grid.shape(name))]
             result = learnt.label(
                 output, key, attrs, Tail(first.sizes | sizes, first.coords | coords), values
             )
-            table[key] = result.copy(data=grid.in_order_of(curves, result.variable).data)
+            table[key] = result.copy(deep=False, data=grid.in_order_of(curves, result.variable).data)
     numbers = {
-        "variance": described("variance of the scores", units_product((score, 2))),
+        "variance": described("variance of the scores", with_scores(2)),
         "variance_ratio": described("share of the curves' variance", "1"),
     }
     if reference.y is not None:
         y, y_units = title(reference.y, "y"), reference.y.attrs.get("units")
-        table["y_mean"] = learnt.label("y_mean", "y_mean", described(f"mean of {y}", y_units))
-        numbers["y_loadings"] = described(f"slope of {y}", units_product((y_units, 1), (score, -1)))
+        numbers["y_mean"] = described(f"mean of {y}", y_units)
+        numbers["y_loadings"] = described(f"slope of {y}", with_scores(-1, (y_units, 1)))
         numbers["y_variance_ratio"] = described(f"share of the variance of {y}", "1")
-    return xr.Dataset(table | {key: learnt.label(key, key, attrs, tail) for key, attrs in numbers.items()})
+    for key, attrs in numbers.items():
+        table[key] = learnt.label(key, key, attrs, None if key == "y_mean" else tail)
+    return joined(table)
+
+
+def joined(arrays: Mapping[Any, xr.DataArray]) -> xr.Dataset:
+    """Arrays whose labels are known to agree. Aligning them would cost more than a small decomposition."""
+    coords = {name: c for array in arrays.values() for name, c in array.coords.variables.items()}
+    return xr.Dataset({name: array.variable for name, array in arrays.items()}, coords)
+
+
+def projections(dataset: xr.Dataset) -> dict[str, dict[str, Any]]:
+    """The settings of each variable of the curve, by the prefix of its names."""
+    return {
+        str(key).removesuffix("projection"): variable.attrs
+        for key, variable in dataset.variables.items()
+        if str(key).endswith("projection") and "snv" in variable.attrs
+    }
 
 
 class Stored:
@@ -63,23 +90,19 @@ class Stored:
 
     def __init__(self, dataset: xr.Dataset) -> None:
         found = dataset.data_vars if isinstance(dataset, xr.Dataset) else {}
-        projections = {
-            str(key).removesuffix("projection"): variable.attrs
-            for key, variable in found.items()
-            if str(key).endswith("projection") and "snv" in variable.attrs
-        }
-        needed = [prefix + part for prefix in projections or [""] for part in ("mean", "components")]
-        if not projections or not {*needed, "variance"} <= set(found):
+        prefixes = projections(dataset) if found else {}
+        needed = [prefix + part for prefix in prefixes or [""] for part in ("mean", "components")]
+        if not prefixes or not {*needed, "variance"} <= set(found):
             raise ValueError(
                 f"This needs the Dataset from fpca or fpls, with {[*needed, 'variance']} and the projection "
                 f"with its attributes, but has {list(found) or type(dataset).__name__}. Call it on that "
                 "result, and pass the new curves or scores as the argument."
             )
-        self.is_joint, self.settings = "" not in projections, next(iter(projections.values()))
-        self.names = {prefix: attrs.get("curve") for prefix, attrs in projections.items()}
+        self.is_joint, self.settings = "" not in prefixes, next(iter(prefixes.values()))
+        self.names = {prefix: attrs.get("curve") for prefix, attrs in prefixes.items()}
         self.cells = tuple(dim for dim in dataset["variance"].dims if dim != COMPONENT)
-        along = [prefix + part for prefix in projections for part in ("components", "projection")]
-        self.table = dataset[[*along, *(f"{prefix}mean" for prefix in projections)]].compute()
+        along = [prefix + part for prefix in prefixes for part in ("components", "projection")]
+        self.table = dataset[[*along, *(f"{prefix}mean" for prefix in prefixes)]].compute()
         if COMPONENT not in self.table.dims:
             self.table = self.table.drop_vars([*along, COMPONENT]).assign(
                 {key: self.table[key].expand_dims(COMPONENT) for key in along}

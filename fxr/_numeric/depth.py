@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fxr._numeric.arrays import TIE, Array, frozen, slices
+from fxr._numeric.arrays import TIE, Array, slices
 from fxr._numeric.notes import TooFewCurves
 from fxr._numeric.source import BATCH_VALUES, Held, rows_in, scan
 from fxr._numeric.threads import in_threads, once
@@ -105,8 +105,9 @@ class Ranks:
 
     def _of_own(self, statistic: Statistic) -> Array:
         def of_slab(values: Array, rows: Array | None, columns: Array, weights: Array) -> Array:
-            sides = lambda part: _sides(None, _by_point(values, rows, columns[part]))  # noqa: E731
-            return _summed(statistic, sides, weights, self.n, self.n)
+            return self._summed(
+                statistic, lambda part: _sides(None, _by_point(values, rows, columns[part])), weights, self.n
+            )
 
         return reduce(np.add, (of_slab(*slab) for slab in self._slabs()))
 
@@ -126,37 +127,46 @@ class Ranks:
     def _of_new(self, statistic: Statistic, curves: Array) -> Array:
         source, rows, columns = self.training.source, self.training.rows, self.columns
         if isinstance(source, Held):
-            ordered = once(self._cache, "ordered", lambda: _ordered(source.values, rows, columns))
-            sides = lambda part: _sides(ordered[part], _by_point(curves, None, columns[part]))  # noqa: E731
-        else:  # counts add up over blocks, so one pass serves
-            counts = np.zeros((2, len(columns), len(curves)))
-            for block in scan(source, partial(_block_sides, rows, columns, curves)):
-                counts += block
-            sides = lambda part: counts[:, part]  # noqa: E731
-        return _summed(statistic, sides, self.weights, self.n, len(curves))
+            among = once(self._cache, "ordered", lambda: _ordered(source.values, rows, columns))
+            sides = partial(_sides_of_part, among, curves, columns)
+            return self._summed(statistic, sides, self.weights, len(curves))
+        counts = np.zeros((2, len(columns), len(curves)))
+        for block in scan(source, partial(_block_sides, rows, columns, curves)):
+            counts += block  # so one pass serves
+        return self._summed(statistic, lambda part: counts[:, part], self.weights, len(curves))
+
+    def _summed(
+        self, statistic: Statistic, sides: Callable[[slice], Array], weights: Array, size: int
+    ) -> Array:
+        """The weighted sum over points, in an order that gives identical curves identical sums."""
+        parts = slices(len(weights), RANKED_VALUES // size)
+
+        def of_part(part: slice) -> Array:
+            below, above = sides(part)
+            return np.array([(term * weights[part, None]).sum(0) for term in statistic(below, above, self.n)])
+
+        groups = slices(len(parts), -(-len(parts) // 8))  # few, since each holds a number for every curve
+        return reduce(np.add, in_threads(lambda group: reduce(np.add, map(of_part, parts[group])), groups))
 
 
-def _summed(
-    statistic: Statistic, sides: Callable[[slice], Array], weights: Array, n: int, size: int
-) -> Array:
-    """The weighted sum over points, in an order that gives identical curves identical sums."""
-    parts = slices(len(weights), RANKED_VALUES // size)
-
-    def of_part(part: slice) -> Array:
-        below, above = sides(part)
-        return np.array([(term * weights[part, None]).sum(0) for term in statistic(below, above, n)])
-
-    groups = slices(len(parts), -(-len(parts) // 8))  # few, since each holds a number for every curve
-    return reduce(np.add, in_threads(lambda group: reduce(np.add, map(of_part, parts[group])), groups))
+def _sides_of_part(among: Array, curves: Array, columns: Array, part: slice) -> Array:
+    return _sides(among[part], _by_point(curves, None, columns[part]))
 
 
-def _sides(ordered: Array | None, values: Array) -> Array:
-    """(below or above, point, curve) counts among ``ordered``, or among the values themselves."""
-    from fxr._numeric.compiled.ranks import count_sides
+def _sides(among: Array | None, values: Array) -> Array:
+    """(below or above, point, curve) counts among sorted rows, or among the values themselves."""
+    from fxr._numeric.compiled.ranks import count_sides, pack_keys, unpack_keys
 
-    ordered = np.sort(values) if ordered is None else ordered
+    mask, failed = 2 ** values.shape[1].bit_length() - 1, np.empty(len(values), bool)
+    order, ordered = np.empty(values.shape, np.int64), np.empty(values.shape)
+    pack_keys(values.view(np.int64), mask, order)
+    order.sort()
+    unpack_keys(values, mask, order, ordered, failed)
+    for j in np.flatnonzero(failed):
+        order[j] = np.argsort(values[j])
+        ordered[j] = values[j, order[j]]
     counts = np.empty((2, *values.shape))
-    count_sides(frozen(ordered), frozen(values), np.argsort(values), *counts)
+    count_sides(ordered if among is None else among, ordered, order, *counts)
     return counts
 
 
@@ -181,11 +191,15 @@ def _block_sides(rows: Array, columns: Array, curves: Array, values: Array, bloc
     ordered = _ordered(values, rows[rows_in(block, rows)] - block.start, columns)
     counts = np.empty((2, len(columns), len(curves)), np.int32)
     for part in slices(len(columns), RANKED_VALUES // len(curves)):
-        counts[:, part] = _sides(ordered[part], _by_point(curves, None, columns[part]))
+        counts[:, part] = _sides_of_part(ordered, curves, columns, part)
     return counts
 
 
 def _ranges(rows: Array, values: Array, block: slice) -> list[Array]:
     local = rows[rows_in(block, rows)] - block.start
-    batches = (values[local[batch]] for batch in slices(len(local), RANKED_VALUES // values.shape[1]))
-    return [np.array([batch.min(0), batch.max(0)]) for batch in batches]
+
+    def of_batch(batch: slice) -> Array:
+        curves = values[local[batch]]
+        return np.array([curves.min(0), curves.max(0)])
+
+    return in_threads(of_batch, slices(len(local), max(64, BATCH_VALUES // values.shape[1])))
