@@ -47,6 +47,18 @@ def pls_direction(curves, y, t):
     return theta / np.sqrt(integral(theta**2, t))
 
 
+def pls_scores(curves, queries, y, t, n):
+    """NIPALS: the scores (curve, component) of the training curves, then of the queries."""
+    left = np.vstack([curves, queries]) - curves.mean(axis=0)
+    scores = []
+    for _ in range(n):
+        score = integral(left * pls_direction(left[: len(y)], y, t), t)
+        own = score[: len(y)]
+        left = left - np.outer(score, own @ left[: len(y)] / (own @ own))
+        scores.append(score)
+    return np.split(np.transpose(scores), [len(y)])
+
+
 def in_ball(d, h):
     return d <= h * (1 + TIE)
 
@@ -118,6 +130,10 @@ def cdf(W, y, thresholds):
 
 def quantile(W, y, q):
     return min(value for value in y[W > 0] if np.sum(W * (y <= value)) >= q - 1e-12)
+
+
+def crps(W, y, observed):
+    return W @ np.abs(y - observed) - W @ np.abs(y[:, None] - y) @ W / 2
 
 
 def default_ks(n):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fxr
 from fxr import GoldenshlugerLepski
-from fxr.metrics import L2
+from fxr.metrics import L2, Lp
 
 X, Y, NEW = problem(n=60, queries=8)
 x, y, t = X.values, Y.values, X.t.values
@@ -148,3 +148,36 @@ def test_the_default_beats_the_unconditional_cdf_on_the_mixture():
     estimate = train.X.fda.cond_cdf(train.y, at=test.X, threshold=threshold, metric=L2())
     unconditional = (train.y <= truth.threshold).mean("sample")
     assert ((estimate - truth) ** 2).mean() < 0.5 * ((unconditional - truth) ** 2).mean()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_lists_are_chosen_from_by_left_out_crps(seed):
+    train, values, at = problem(n=30, seed=seed)
+    scores = {}
+    for p in 1, np.inf:
+        distances = reference.distances(train.values, train.values, train.t.values, p)
+        for k in range(1, 16):
+            weights = reference.left_out(
+                lambda d, k=k: reference.kernel_weights(d, "uniform", k=k), distances
+            )
+            others = reference.left_out(lambda y: y, values.values)
+            scores[repr(Lp(p)), k] = sum(map(reference.crps, weights, others, values.values))
+    cdf = train.fda.cond_cdf(values, at, k=range(1, 16), metric=[Lp(1), Lp(np.inf)])
+    assert (cdf.attrs["metric"], cdf.attrs["k"]) == min(scores, key=scores.get)
+
+
+def test_default_candidates_stop_at_2000_curves_but_n_does_not():
+    train, values, at = problem(n=2600, queries=1, points=4)
+    (d,) = reference.distances(at.values, train.values, train.t.values)
+    bandwidths = np.sort(d)[reference.default_ks(2600) - 1]
+    A, V, _ = reference.goldenshluger_lepski(d, values.values, bandwidths)
+    path = train.fda.cond_cdf_path(values, at[0], threshold=0, metric=L2())
+    agree([path.bandwidth, path.bias, path.variance], [bandwidths, A, V])
+
+
+def test_the_ball_about_the_origin_is_closed():
+    rule = GoldenshlugerLepski(kappa=1, candidates=[1, 2], ball="origin")
+    path = levels([1, 2, 5]).fda.cond_cdf_path(
+        response([0, 1, 2]), levels([1])[0], bandwidth=rule, metric=L2()
+    )
+    agree(path.variance, np.log(3) / np.array([1, 2]))

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 import reference
 import xarray as xr
-from builders import curves, problem
+from builders import curves, levels, problem
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import savgol_filter
 
 import fxr
 from fxr.metrics import L2, PCA, PLS, SNV, Derivative, Embedding, Fourier, Lp, Pairwise, Projection
@@ -178,3 +179,29 @@ def test_small_ball_probabilities():
     )
     others = reference.left_out(lambda d: np.mean(d <= 0.5), reference.distances(x, x, t))
     assert_allclose(X.fda.small_ball(bandwidth=0.5, dim="t"), others)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_on_an_even_grid_the_derivative_is_savitzky_and_golays(order):
+    noise = np.random.default_rng(0).standard_normal((2, 100))
+    expected = savgol_filter(noise, 11, order + 2, deriv=order, delta=1 / 99)
+    assert_allclose(curves(noise).fda.derivative(order, dim="t"), expected, rtol=1e-7)
+
+
+def test_distances_that_differ_by_rounding_alone_tie():
+    rounded, at = levels([0.1 + 0.2, 0.3, -0.3 - 1e-14, 0.30001]), levels([0])
+    for kernel in reference.KERNELS:
+        for k in 1, 3:
+            assert_allclose(rounded.fda.weights(at, k=k, kernel=kernel, dim="t"), [[1 / 3, 1 / 3, 1 / 3, 0]])
+    assert_array_equal(rounded.fda.neighbors(at, k=2, dim="t")["index"], [[0, 1]])
+
+
+def test_each_variable_of_a_dataset_has_unit_integrated_variance():
+    data = xr.Dataset({"a": X, "b": 50 * X**2})
+    squares = {
+        name: v.fda.distance(dim="t") ** 2 / v.var("sample", ddof=1).integrate("t")
+        for name, v in data.items()
+    }
+    assert_allclose(
+        data.fda.distance(metric=L2(weight={"b": 3}), dim="t") ** 2, squares["a"] + 3 * squares["b"]
+    )

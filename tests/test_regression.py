@@ -200,3 +200,41 @@ def test_pls_finds_nothing_in_pure_noise():
     noise, values = curves(rng.standard_normal((60, 300))), response(rng.standard_normal(60))
     cv = noise.fda.fit(values, method="local_linear", metric=PLS(3), beta=fxr.beta.pls(1)).cv
     assert cv.rmse.min() > 0.85 * values.std()
+
+
+def test_several_pls_scores_as_distance_and_as_slopes():
+    own, asked = reference.pls_scores(x, new, y, t, 3)
+    offsets = own - asked[:, None]
+    expected = [
+        reference.several_slopes(np.linalg.norm(b, axis=1), b[:, :0], y, "uniform", k=6) for b in offsets
+    ]
+    agree(X.fda.kernel_regression(Y, at=NEW, k=6, kernel="uniform", metric=PLS(3)), expected)
+    expected = [
+        reference.several_slopes(d, b, y, "epanechnikov", k=15, ridge=0.1) for d, b in zip(D, offsets)
+    ]
+    agree(X.fda.knn_local_linear(Y, at=NEW, k=15, metric=L2(), beta=fxr.beta.pls(3), ridge=0.1), expected)
+
+
+def test_with_ten_curves_pls_is_refitted_without_each_one():
+    options = {"k": 5, "metric": PLS(2), "beta": fxr.beta.pls(1)}
+    alone = [fxr.knn_local_linear(X[:10].drop_isel(sample=i), Y[:10], X[i], **options) for i in range(10)]
+    agree(fxr.knn_local_linear(X[:10], Y[:10], **options), alone)
+
+
+@pytest.mark.parametrize(("spread", "estimate"), [(1e-5, -1e5), (1e-7, 0.5)])
+def test_the_slope_is_dropped_only_when_beta_is_flat_to_a_millionth(spread, estimate):
+    options = {"k": 2, "kernel": "uniform", "metric": L2(), "beta": fxr.beta.distance()}
+    assert_allclose(
+        levels([1, 1 + spread]).fda.knn_local_linear(response([0, 1]), levels([0]), **options), estimate
+    )
+
+
+def test_an_empty_ball_counts_against_a_bandwidth_as_the_mean_would():
+    bandwidths = [0.01, 0.3, 0.6]
+    errors = []
+    for h in bandwidths:
+        estimates = reference.left_out(
+            lambda *a, h=h: reference.nadaraya_watson(*a, "epanechnikov", h=h), OWN_D, y
+        )
+        errors.append(np.mean((np.nan_to_num(estimates, nan=y.mean()) - y) ** 2))
+    agree(X.fda.fit(Y, method="kernel", bandwidth=bandwidths, metric=L2()).cv.rmse ** 2, errors)
