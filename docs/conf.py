@@ -11,6 +11,7 @@ templates_path = ["_templates"]
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
+myst_update_mathjax = False  # or formulas in the API's tables stay as source
 
 # The docstrings give each type in words; the annotations' aliases would only lengthen the signatures.
 autodoc_typehints = "none"

@@ -297,8 +297,9 @@ def test_cv_shows_the_least_error_at_each_k_and_rings_the_choice():
 
 
 def test_cv_of_the_default_model_rings_every_member_with_or_without_a_k():
-    X, y, _ = problem(n=1500)
-    model = X.fda.fit(y, metric=L2())
+    X, y, _ = problem()
+    pairs = fxr.exclude.same(X["sample"] // 2)  # with a rule it tries local fits too, even on few curves
+    model = X.fda.fit(y, metric=L2(), exclude=pairs)
     ax, cv = model.plot.cv(), model.cv
     used = cv.isel(candidate=cv.weight.values > 0)
     assert_allclose(ax.collections[0].get_offsets().T, [used.k.fillna(len(X)), used.rmse])
