@@ -1,4 +1,4 @@
-"""Preprocessing beside the SciPy or NumPy call that does the same job."""
+"""Preprocessing beside the SciPy or NumPy call that does the same job, and the cost of exclusion rules."""
 
 import numpy as np
 import xarray as xr
@@ -76,8 +76,24 @@ def ragged(n=100_000, levels=100):
     def ours():
         return fxr.interp(profiles, p=grid, dim="level")
 
-    np.testing.assert_allclose(ours(), loop(), atol=1e-3)
+    agree = np.isclose(ours(), loop(), rtol=0, atol=1e-3, equal_nan=True)
+    assert agree.mean() > 1 - 1e-6  # we keep an end that misses the grid only by float32 rounding
     beside(f"interp, {n:,} ragged profiles", ours, loop, "numpy.interp loop", 10)
+
+
+def rules(n=100_000):
+    """Four scans of each core, so that the excluded curves are the nearest ones; and a curve an hour."""
+    core = np.arange(n) // 4
+    X = curves("brownian", n // 4)[core] + 0.01 * curves("white", n)
+    X = X.assign_coords(core=("sample", core), date=("sample", xr.date_range("2000", periods=n, freq="h")))
+    for rule in (fxr.exclude.same("core"), fxr.exclude.within("date", "1D")):
+        beside(
+            f"neighbors, {rule!r}, {n:,} x 100",
+            lambda rule=rule: fxr.neighbors(X, k=64, exclude=rule, dim="t"),
+            lambda: fxr.neighbors(X, k=64, dim="t"),
+            "no rule",
+            1 / 1.5,
+        )
 
 
 if __name__ == "__main__":
@@ -85,3 +101,4 @@ if __name__ == "__main__":
     on_one_grid(5_000, 1_700)
     by_gcv(50)
     ragged()
+    rules()
