@@ -13,7 +13,7 @@ from fxr._labels.reference import Reference, split_response
 from fxr._labels.results import plain_coords
 from fxr._labels.roles import Curves, Dims
 from fxr._labels.spans import Exclusions
-from fxr._labels.steps import Steps, in_order
+from fxr._labels.steps import Steps, evenly_chunked, in_order
 from fxr._numeric.arrays import Array
 from fxr._options import Exclude, Numbers, Response
 from fxr.model import Model
@@ -113,7 +113,7 @@ def forecast(
 
     result = xr.concat(parts, dim, coords="minimal", compat="override", join="exact")
     valid = steps.labels((issued[first:, None] + leads).ravel()).reshape(-1, len(leads))
-    result = result.drop_vars(["window_start", "window_end"]).transpose(dim, "lead", ...)
+    result = evenly_chunked(result.drop_vars(["window_start", "window_end"]).transpose(dim, "lead", ...), dim)
     return result.assign_coords(valid_time=((dim, "lead"), valid, {"long_name": "time forecast"}))
 
 

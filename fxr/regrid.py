@@ -81,8 +81,10 @@ def interp(
 def _source(curves: Series, name: Hashable) -> xr.DataArray:
     known = curves.variables if isinstance(curves, xr.Dataset) else curves.coords.variables
     if name not in known:
-        remedy = f"Give it one with assign_coords({name}=...)" if name in curves.dims else "Use one of these"
-        raise ValueError(f"{name!r} has no coordinate to interpolate along. {remedy}: {list(known)[:20]}.")
+        raise ValueError(
+            f"{name!r} has no coordinate to interpolate along; the curves have {list(known)[:20]}. Give them "
+            f"one with assign_coords({name}=...), or call interp on the Dataset that holds it."
+        )
     return xr.DataArray(known[name].to_base_variable(), name=name)
 
 

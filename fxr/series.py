@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from fxr._labels.options import whole_number
-from fxr._labels.steps import Series, Steps, are_months, in_order
+from fxr._labels.steps import Series, Steps, are_months, evenly_chunked, in_order
 from fxr._labels.time import calendar_of
 from fxr._numeric.arrays import Array
 
@@ -179,7 +179,7 @@ def windows(
         # The padding is never selected; a zero keeps the dtype, which NaN would not.
         return variable.rolling_window(dim, size, "lag", fill_value=variable.dtype.type(0)).isel(ends)
 
-    return _rebuilt(series, dim, cut, coordinates)
+    return evenly_chunked(_rebuilt(series, dim, cut, coordinates), dim)
 
 
 def _one_dimension(along: Mapping[Any, Any] | None, keywords: Mapping[str, Any], usage: str) -> Any:

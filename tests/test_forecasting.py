@@ -116,7 +116,8 @@ def test_chunked_is_lazy_and_equal(chunks):
         lazy = forecast(data.chunk(chunks), **options, **STATED)
     xr.testing.assert_allclose(lazy.compute(), forecast(data, **options, **STATED))
     chosen = forecast(data.chunk(chunks), q=[0.2, 0.8], **options)
-    assert chosen.chunks
+    sizes = chosen.chunksizes["time"]
+    assert set(sizes[:-1]) <= {max(sizes)}  # as zarr demands
     xr.testing.assert_allclose(chosen.compute(), forecast(data, q=[0.2, 0.8], **options))
 
 

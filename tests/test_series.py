@@ -126,6 +126,16 @@ def test_results_save_and_inputs_stay(cut, tmp_path):
     xr.testing.assert_identical(data, before)
 
 
+@pytest.mark.parametrize("cut", CUTS)
+def test_chunked_results_suit_zarr(cut, tmp_path):
+    data = stations().assign_coords(run=("time", np.arange(799))).chunk(time=100)
+    for result in (cut(data), cut(data.x).to_dataset()):
+        result.drop_vars("site").to_zarr(tmp_path / "cut.zarr", mode="w", consolidated=False)
+        xr.testing.assert_equal(
+            xr.open_zarr(tmp_path / "cut.zarr", consolidated=False), result.drop_vars("site")
+        )
+
+
 DAYS = counting("2000-03-01", 50, "D")
 
 

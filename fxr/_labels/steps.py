@@ -34,6 +34,21 @@ def in_order(series: Series, dim: Hashable) -> Series:
     return series if index.is_monotonic_increasing else series.sortby(dim)
 
 
+def evenly_chunked(series: Series, dim: Hashable) -> Series:
+    """With whatever is chunked along ``dim`` in equal chunks, as zarr demands."""
+
+    def even(variable: xr.Variable) -> xr.Variable:
+        return variable.chunk({dim: max(variable.chunksizes[dim])})
+
+    def lazy(arrays: Any) -> dict[Hashable, xr.Variable]:
+        return {name: even(a.variable) for name, a in arrays.items() if dim in a.variable.chunksizes}
+
+    series = series.assign_coords(lazy(series.coords))
+    if isinstance(series, xr.Dataset):
+        return series.assign(lazy(series.data_vars))
+    return series.copy(deep=False, data=even(series.variable).data) if series.chunks else series
+
+
 def are_months(index: Any) -> bool:
     """Whether these ascending dates stand for months, or for quarters or years."""
     if calendar_of(index.values) is None or len(index) < 2:
