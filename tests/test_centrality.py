@@ -9,7 +9,7 @@ import xarray as xr
 from builders import curves, levels, problem
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fxr.centrality import depth, outliers
+from fxr import depth, outliers
 
 CALLS = [
     (depth, {"method": "modified_band"}),

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.cross_decomposition import PLSRegression
 
 import fxr
-from fxr.decomposition import fpca, fpls, inverse_transform, transform
+from fxr import fpca, fpls, inverse_transform, transform
 from fxr.metrics import L2, PCA, PLS, SNV, Derivative, Lp
 
 SHAPES = [(40, 15), (8, 30), (300, 250)]  # tall, wide, and PLS by a pass for each component

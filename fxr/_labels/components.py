@@ -117,4 +117,4 @@ class Stored:
             rows = projection.transpose(COMPONENT, *mean.dims)
             parts[name] = xr.Variable(rows.dims, np.concatenate([mean.values[None], rows.values]))
         coords = plain_coords(self.table, (*self.cells, *self.argument))
-        return xr.Dataset(parts, coords) if self.is_joint else xr.DataArray(*parts.values(), coords=coords)
+        return xr.Dataset(parts, coords) if self.is_joint else xr.DataArray(parts[name], coords)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -92,14 +93,14 @@ class Ranks:
         (depth,) = self._means(modified_band, None)
         central = self.training.rows[depth >= np.partition(depth, self.n // 2)[self.n // 2] - TIE]
         ranges = [r for block in scan(self.training.source, partial(_ranges, central)) for r in block]
-        return np.array([np.min(ranges, (0, 1)), np.max(ranges, (0, 1))], float)[:, self.columns]
+        return _widest(ranges)[:, self.columns]
 
     def _means(self, statistic: Statistic, queries: Queries | None) -> Array:
         """Each part of ``statistic``, averaged over the argument, for each query or each training curve."""
         if queries is not None and queries.position is None:
             return self._of_new(statistic, queries.curves)
         table = once(self._cache, statistic, partial(self._of_own, statistic))
-        if queries is None or len(queries) == self.n:
+        if queries is None or queries.position is None:
             return table
         return table[:, self.training.rows.searchsorted(queries.position)]
 
@@ -109,7 +110,7 @@ class Ranks:
                 statistic, lambda part: _sides(None, _by_point(values, rows, columns[part])), weights, self.n
             )
 
-        return reduce(np.add, (of_slab(*slab) for slab in self._slabs()))
+        return reduce(np.add, starmap(of_slab, self._slabs()))  # a loop's variable would keep two slabs alive
 
     def _slabs(self) -> Iterator[tuple[Array, Array | None, Array, Array]]:
         """Values, with the rows and columns of them to rank and their weights. A streamed slab is a pass."""
@@ -118,7 +119,7 @@ class Ranks:
             yield source.values, rows, self.columns, self.weights
             return
         for part in slices(len(self.columns), SLAB_VALUES // self.n):
-            slab, start = np.empty((self.n, part.stop - part.start), source.dtype), 0
+            slab, start = np.empty((self.n, part.stop - part.start), source.dtype, "F"), 0
             for block in scan(source, partial(_cut, rows, self.columns[part])):
                 slab[start : start + len(block)] = block
                 start += len(block)
@@ -130,9 +131,12 @@ class Ranks:
             among = once(self._cache, "ordered", lambda: _ordered(source.values, rows, columns))
             sides = partial(_sides_of_part, among, curves, columns)
             return self._summed(statistic, sides, self.weights, len(curves))
+        # Counts add up over blocks, so one pass serves. Each block's are as large as the queries.
         counts = np.zeros((2, len(columns), len(curves)))
-        for block in scan(source, partial(_block_sides, rows, columns, curves)):
-            counts += block  # so one pass serves
+        blocks = [block for wave in source.waves() for block in wave]
+        for wave in slices(len(blocks), min(16, 2 * SLAB_VALUES // counts.size)):
+            for found in source.map(partial(_block_sides, rows, columns, curves), blocks[wave]):
+                counts += found
         return self._summed(statistic, lambda part: counts[:, part], self.weights, len(curves))
 
     def _summed(
@@ -184,7 +188,7 @@ def _ordered(values: Array, rows: Array, columns: Array) -> Array:
 
 
 def _cut(rows: Array, columns: Array, values: Array, block: slice) -> Array:
-    return values[:, columns][rows[rows_in(block, rows)] - block.start]
+    return _by_point(values, rows[rows_in(block, rows)] - block.start, columns).T
 
 
 def _block_sides(rows: Array, columns: Array, curves: Array, values: Array, block: slice) -> Array:
@@ -202,4 +206,9 @@ def _ranges(rows: Array, values: Array, block: slice) -> list[Array]:
         curves = values[local[batch]]
         return np.array([curves.min(0), curves.max(0)])
 
-    return in_threads(of_batch, slices(len(local), max(64, BATCH_VALUES // values.shape[1])))
+    ranges = in_threads(of_batch, slices(len(local), max(64, BATCH_VALUES // values.shape[1])))
+    return [_widest(ranges)] if ranges else []
+
+
+def _widest(ranges: list[Array]) -> Array:
+    return np.array([np.min(ranges, (0, 1)), np.max(ranges, (0, 1))], float)

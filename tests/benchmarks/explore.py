@@ -19,7 +19,7 @@ import fxr
 
 COMPONENTS = 5
 CURVES = 20_000
-PATIENCE = 8  # seconds for a peer whose time grows as the square of the number of curves
+PATIENCE = 10  # seconds for a peer whose time grows as the square of the number of curves
 
 
 def their_pls(grid, y):
