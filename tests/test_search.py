@@ -8,7 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fxr.metrics import L2, Lp
 
-N = 3000
+N = 3600
+
+
+@pytest.fixture(autouse=True)
+def always_screen(monkeypatch):
+    """Searches this small would otherwise measure every pair."""
+    monkeypatch.setattr("fxr._numeric.index._WORTH_SCREENING", 0)
 
 
 def walks(rng, n=N, points=24):
@@ -16,7 +22,7 @@ def walks(rng, n=N, points=24):
 
 
 def duplicates(rng):
-    return np.where(rng.random((N, 1)) < 0.8, 1.5, walks(rng))
+    return np.where(rng.random((N, 1)) < 0.6, 1.5, walks(rng))
 
 
 INPUTS = {
@@ -39,7 +45,7 @@ INPUTS = {
     ),
     "float32": lambda rng: (1000 + walks(rng)).astype("float32"),
     "2 points": lambda rng: walks(rng, points=2),
-    "5000 points": lambda rng: walks(rng, 300, 5000),
+    "5000 points": lambda rng: walks(rng, 1100, 5000),
 }
 
 
@@ -61,7 +67,7 @@ def direct_distances(X, rows, p=2):
 @pytest.mark.parametrize("name", INPUTS)
 def test_neighbours_of_every_curve(name):
     X = curves(INPUTS[name](np.random.default_rng(0)))
-    rows = np.linspace(0, len(X) - 1, 15 if name == "5000 points" else 60).astype(int)
+    rows = np.linspace(0, len(X) - 1, 5 if name == "5000 points" else 130).astype(int)
     direct = direct_distances(X, rows)
     check(X.fda.neighbors(X[rows], k=40, dim="t"), direct)
     assert_allclose(X.fda.distance(X[rows], dim="t"), direct, rtol=1e-9)
@@ -69,11 +75,13 @@ def test_neighbours_of_every_curve(name):
     check(X.fda.neighbors(k=17, dim="t").isel(sample=rows), direct)
 
 
-@pytest.mark.parametrize("chunks", [{"sample": 700}, {"sample": (1, 2499, 0, 500), "t": 7}])
+@pytest.mark.parametrize("chunks", [{"sample": 700}, {"sample": (1, 3099, 0, 500), "t": 7}])
 @pytest.mark.parametrize("name", ["tight clusters far apart", "offset 1e8", "thousands of duplicates"])
-def test_any_chunks(name, chunks):
-    X, rows = curves(INPUTS[name](np.random.default_rng(1))), np.arange(0, N, 75)
-    found = X.chunk(chunks).fda.neighbors(X[rows].chunk(sample=16), k=20, dim="t")
+def test_any_chunks(name, chunks, monkeypatch):
+    monkeypatch.setattr("fxr._chunked.blocks.HELD_BYTES", 0)  # so that blocks are searched and merged
+    monkeypatch.setattr("fxr._chunked.streamed.BLOCK_BYTES", 8 * 24 * 1500)
+    X, rows = curves(INPUTS[name](np.random.default_rng(1))), np.arange(0, N, 25)
+    found = X.chunk(chunks).fda.neighbors(X[rows].chunk(sample=130), k=20, dim="t")
     check(found.compute(), direct_distances(X, rows))
 
 
@@ -84,7 +92,7 @@ def test_other_lp_distances(name, p):
     check(X.fda.neighbors(X[rows], k=20, metric=Lp(p), dim="t"), direct_distances(X, rows, p))
 
 
-@pytest.mark.parametrize("k", [1, 300, N])
+@pytest.mark.parametrize("k", [1, 100, N])
 def test_queries_unlike_the_references(k):
     rng = np.random.default_rng(3)
     X = curves(walks(rng))
