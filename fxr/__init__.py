@@ -4,6 +4,7 @@ from fxr import accessor, beta, datasets, exclude, metrics, plot
 from fxr._version import __version__
 from fxr.calculus import derivative, inner, norm
 from fxr.centrality import depth, outliers
+from fxr.classification import classify
 from fxr.decomposition import fpca, fpls, inverse_transform, transform
 from fxr.distances import distance, neighbors, small_ball, weights
 from fxr.distribution import GoldenshlugerLepski, cond_cdf, cond_cdf_path, cond_quantile
@@ -21,6 +22,7 @@ __all__ = [
     "__version__",
     "accessor",
     "beta",
+    "classify",
     "cond_cdf",
     "cond_cdf_path",
     "cond_quantile",

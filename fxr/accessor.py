@@ -9,6 +9,7 @@ import xarray as xr
 from fxr import (
     calculus,
     centrality,
+    classification,
     decomposition,
     distances,
     distribution,
@@ -74,3 +75,4 @@ class Accessor:
     fpls = _Method(decomposition.fpls)
     transform = _Method(decomposition.transform)
     inverse_transform = _Method(decomposition.inverse_transform)
+    classify = _Method(classification.classify)

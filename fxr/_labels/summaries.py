@@ -83,4 +83,6 @@ def name_of_y(reference: Reference) -> Any:
 
 
 def _ask(fitted: Fitted, at: Curves | None, summary: Callable[[Points], Array], *size: int) -> Answer:
-    return fitted.ask(at, Question("summarise", {"summary": np.full(size, np.nan)}, (summary,)))
+    return fitted.ask(
+        at, Question("summarise", {"summary": np.full(size, np.nan)}, (summary,), lists_ties=True)
+    )

@@ -8,13 +8,12 @@ import numpy as np
 from fxr._numeric.arrays import Array, frozen, slices
 from fxr._numeric.ball import ENTRIES, Ball, Reach
 from fxr._numeric.screen import LEAF, Screen, leaf_order
-from fxr._numeric.source import rows_in
-from fxr._numeric.space import Ruler, Space
+from fxr._numeric.source import group_twins, rows_in
+from fxr._numeric.space import FEW, Ruler, Space
 from fxr._numeric.threads import in_threads, once
 from fxr._numeric.training import Queries, Training, embedded
 
 TILE = 2 * LEAF  # queries searched together
-_WORTH_SCREENING = 2**22  # pairs of curves; below this, measuring them all is quicker
 
 
 class Index:
@@ -23,15 +22,16 @@ class Index:
     def __init__(self, training: Training, space: Space, values: Array, block: slice) -> None:
         self.space, self.domain, self.start = space, training.domain, block.start
         rows = training.rows[rows_in(block, training.rows)] - block.start
-        self.starts, self.members = _atoms(values, rows, training.key[block])
-        self.firsts = self.members[self.starts[:-1]]
-        self.has_twins = len(self.firsts) < len(rows)
+        self.starts, self.members = group_twins(values, rows, training.key[block])
+        self.has_twins = len(self.starts) <= len(rows)
+        self.firsts = self.members[self.starts[:-1]] if self.has_twins else self.members
         self.atom_of = np.full(len(values) + 1, -1)  # the last entry answers for queries from elsewhere
-        self.atom_of[self.members] = np.repeat(np.arange(len(self.firsts)), np.diff(self.starts))
+        atoms = np.arange(len(self.firsts))
+        self.atom_of[self.members] = np.repeat(atoms, np.diff(self.starts)) if self.has_twins else atoms
         self.points = embedded(space, self.domain, values, self.firsts)
         self.y, self.spans = training.y[block], training.rules.held[block]
         self._sums = self._sums_of_twins() if self.has_twins else ()
-        self._built: dict[str, Any] = {}
+        self._built: dict[Any, Any] = {}
         self._searched = False
 
     def visit(self, queries: Queries, reach: Reach, radius: Array, work: Callable[[Ball], Any]) -> None:
@@ -68,16 +68,21 @@ class Index:
 
     def _plan(self, queries: Array, reach: Reach) -> tuple[list[Array], Callable[..., bool]]:
         """Tiles of queries, and the way to fill their shortlists: by the screen, or by measuring all."""
-        from fxr._numeric.compiled.shortlist import DOUBLES, select
+        from fxr._numeric.compiled.pairs import DOUBLES, remeasure
+        from fxr._numeric.compiled.shortlist import select
 
         n, asked_before, self._searched = len(self.points), self._searched, True
-        many = (len(queries) >= 128 and len(queries) * n >= _WORTH_SCREENING) or (asked_before and n > 8192)
-        if self.space.is_euclidean and many and n >= 1024 and (not reach.by_count or 32 * reach.k <= n):
+        # Nanoseconds, roughly. A model that is asked again will be asked often.
+        size, repeats = self.points.shape[1], 100 if asked_before else 1
+        measuring = repeats * n * (len(queries) + 8) * (size + 16) / 40
+        screening = 3e6 + (n + 2000) * (4 * size + 250) + repeats * len(queries) * (3000 + 15 * size)
+        can_screen = self.space.is_euclidean and n >= 1024 and (not reach.by_count or 32 * reach.k <= n)
+        exact = frozen(self.points), frozen(self.space.weights)
+        if can_screen and screening < measuring:
             screen = once(self._built, "screen", lambda: Screen(self.points, self.space.weights))
             sketch, leading, norms = screen.sketch(queries)
             same = queries.__array_interface__ == self.points.__array_interface__
             order = screen.slots if same else leaf_order(leading)
-            exact = frozen(self.points), frozen(self.space.weights)
 
             def prune(rows: Array, *shortlist: Any) -> bool:
                 sketched = sketch[rows], leading[:, rows], norms[rows]
@@ -85,11 +90,14 @@ class Index:
 
             return [order[tile] for tile in slices(len(order), TILE)], prune
 
-        ruler = once(self._built, "ruler", lambda: Ruler(self.space, self.points))
-        width = -(-n // DOUBLES) * DOUBLES
+        few, width = len(queries) <= FEW, -(-n // DOUBLES) * DOUBLES
+        ruler = once(self._built, ("ruler", few), lambda: Ruler(self.space, self.points, few))
 
-        def measure(rows: Array, *shortlist: Any) -> bool:
-            return select(ruler.measure(queries[rows], np.empty((len(rows), width))), *shortlist)
+        def measure(rows: Array, found: Any, *rest: Any) -> bool:
+            fits = select(ruler.measure(queries[rows], np.empty((len(rows), width))), found, *rest)
+            if can_screen:  # as the screen would round them, so that no answer depends on the way taken
+                remeasure(frozen(queries[rows]), exact, found)
+            return fits
 
         step = max(16, min(TILE, ENTRIES // 4 // width))
         return [np.arange(tile.start, tile.stop) for tile in slices(len(queries), step)], measure
@@ -127,17 +135,3 @@ class Index:
         totals, others = np.empty((len(self.firsts), self.y.shape[1])), np.zeros(self.y.shape)
         sums_of_twins(*self._atoms()[:2], frozen(self.y), totals, others)
         return self.y, totals, others
-
-
-def _atoms(values: Array, rows: Array, key: Array) -> tuple[Array, Array]:
-    """Group identical curves, each group in order of position: where each starts, and the members."""
-    keys = np.sort(key[rows])
-    suspects = np.flatnonzero(keys[1:] == keys[:-1])
-    if not len(suspects):
-        return np.arange(len(rows) + 1), rows
-    members = rows[np.argsort(key[rows], kind="stable")]
-    begins = np.ones(len(rows) + 1, bool)
-    for batch in slices(len(suspects), ENTRIES // values.shape[1]):
-        a, b = values[members[suspects[batch]]], values[members[suspects[batch] + 1]]
-        begins[suspects[batch] + 1] = ((a != b) & ((a == a) | (b == b))).any(1)
-    return np.flatnonzero(begins), members

@@ -98,7 +98,7 @@ def _default_kappa(gaps: Array, spread: Array, members: Array) -> Array:
     spread = spread[queries, pilot]
     chance = spread * (1 / members[queries, pilot] - 1 / members[queries, widest])
     both = chance + gaps[queries, widest, pilot]
-    return spread * (1 / 6 + np.where(both > 0, chance / both, 1))
+    return spread * (1 / 6 + np.where(chance > 0, chance / both, 1))
 
 
 def _compare_counted(y: Array, members: Array) -> tuple[Array, Array]:

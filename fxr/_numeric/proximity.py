@@ -13,7 +13,7 @@ from fxr._numeric.local import smoother_weights
 from fxr._numeric.notes import Kind
 from fxr._numeric.selection import require_curves
 from fxr._numeric.source import Held, rows_in, scan
-from fxr._numeric.space import Ruler, Space
+from fxr._numeric.space import FEW, Ruler, Space
 from fxr._numeric.threads import in_threads, once
 from fxr._numeric.training import Queries, Training, embedded
 from fxr._numeric.view import BetaRecipe, MetricRecipe, Nearby, View
@@ -36,7 +36,7 @@ class Surveyor:
     def __init__(self, view: View) -> None:
         self.view, self.training = view, view.training
         self.learnt: dict[str, Array] = {}
-        self._rulers: dict[int, Ruler] = {}
+        self._rulers: dict[bool, Ruler] = {}
 
     def neighbors(self, queries: Queries, out: dict[str, Array]) -> None:
         require_curves(out["index"].shape[2], len(self.training.rows), queries.position is not None)
@@ -65,7 +65,7 @@ class Surveyor:
             points = embedded(space, training.domain, part.curves)
             target = matrix if part is queries else np.empty((len(rows), matrix.shape[1]))
             if isinstance(training.source, Held):
-                _fill(training, self._ruler(fold), points, target)
+                _fill(training, self._ruler(fold, len(points) <= FEW), points, target)
             else:
                 job = partial(_block_distances, training.without_curves(), space, points)
                 np.concatenate(list(scan(training.source, job)), axis=1, out=target)
@@ -87,14 +87,16 @@ class Surveyor:
                 len(training.rows) - own[rows, None], 1
             )
 
-    def _ruler(self, fold: int) -> Ruler:
-        job = partial(_block_ruler, self.training, self.view.search(fold).space)
-        return once(self._rulers if fold < 0 else {}, fold, lambda: next(scan(self.training.source, job)))
+    def _ruler(self, fold: int, few: bool) -> Ruler:
+        job = partial(_block_ruler, self.training, self.view.search(fold).space, few)
+        return once(self._rulers if fold < 0 else {}, few, lambda: next(scan(self.training.source, job)))
 
 
-def _block_ruler(training: Training, space: Space, values: Array, block: slice) -> Ruler:
+def _block_ruler(training: Training, space: Space, few: bool, values: Array, block: slice) -> Ruler:
     rows = training.rows[rows_in(block, training.rows)] - block.start
-    return Ruler(space, embedded(space, training.domain, values, rows) if len(rows) else np.empty((0, 1)))
+    return Ruler(
+        space, embedded(space, training.domain, values, rows) if len(rows) else np.empty((0, 1)), few
+    )
 
 
 def _in_strips(ruler: Ruler, points: Array, work: Callable[[slice], object]) -> None:
@@ -115,14 +117,17 @@ def _fill(training: Training, ruler: Ruler, points: Array, out: Array, start: in
 
 
 def _block_distances(training: Training, space: Space, points: Array, values: Array, block: slice) -> Array:
-    ruler = _block_ruler(training, space, values, block)
+    ruler = _block_ruler(training, space, len(points) <= FEW, values, block)
     return _fill(training, ruler, points, np.empty((len(points), len(values))), block.start)
 
 
 def _block_counts(
     training: Training, space: Space, points: Array, radii: Array, values: Array, block: slice
 ) -> Array:
-    ruler, counts = _block_ruler(training, space, values, block), np.zeros((len(points), len(radii)))
+    ruler, counts = (
+        _block_ruler(training, space, len(points) <= FEW, values, block),
+        np.zeros((len(points), len(radii))),
+    )
 
     def count(rows: slice) -> None:
         distances = ruler.measure(points[rows])

@@ -37,14 +37,15 @@ class Screen:
     def __init__(self, points: Array, weights: Array) -> None:
         from fxr._numeric.compiled.lanes import SINGLES
 
-        sample = points[:: -(-len(points) // 1024)]
+        sample = points[:: -(-len(points) // 512)]
         # Medians, so that one wild curve costs the others no precision.
-        self.origin = frozen(np.median(sample[::8], axis=0))
+        self.origin = frozen(np.sort(sample[::8], axis=0)[len(sample) // 16])
         spread = np.sqrt((sample - self.origin) ** 2 @ weights)
         self.scale = 1 / float(np.median(spread[spread > 0])) if spread.any() else 1.0
         self.factors = frozen(np.sqrt(weights) * self.scale)
         centred, squares = self._centred(sample)
-        axes = _leading_axes(centred / np.sqrt(np.maximum(squares, 4))[:, None])
+        centred /= np.sqrt(np.maximum(squares, 4))[:, None]
+        axes = _leading_axes(centred, MOST_AXES if len(points) > 20_000 else MOST_AXES // 2)
         self.head = self._cheapest_head(points, axes)
         self.axes = np.ascontiguousarray(axes[:, : self.head or BOX_AXES])
         size, kept = len(weights), self.head or len(weights)
@@ -52,9 +53,9 @@ class Screen:
 
         sketch, leading, _ = self.sketch(points)
         self.slots = frozen(leaf_order(leading), np.int64)
-        self.panels = packed(sketch[self.slots], SINGLES)
+        self.panels = packed(sketch, SINGLES, self.slots)
         self.per_leaf = LEAF // SINGLES
-        boxes, starts = leading[:, self.slots], np.arange(0, len(points), LEAF)
+        boxes, starts = leading.take(self.slots, 1), np.arange(0, len(points), LEAF)
         self.low, self.high = (frozen(f.reduceat(boxes, starts, 1).T, "f4") for f in (np.minimum, np.maximum))
         self.centres = np.add.reduceat(boxes, starts, 1) / np.diff(starts, append=len(points)).astype("f4")
 
@@ -109,7 +110,9 @@ class Screen:
 
     def _cheapest_head(self, points: Array, axes: Array) -> int:
         """How many scores to keep, by trying each on a sample. 0 keeps every coordinate, unrotated."""
-        centred, squares = self._centred(points[:: max(1, min(32, len(points) // 512))][:8192])
+        centred, squares = self._centred(
+            points[:: max(1, min(32, len(points) // 512), len(points) // 4096)][:4096]
+        )
         probes, scores = slice(None, None, len(centred) // 32 + 1), centred @ axes
         both = squares[probes, None] + squares
         distances = both - 2 * centred[probes] @ centred.T
@@ -125,7 +128,7 @@ class Screen:
         scanned = min(1.0, 0.02 + 10 * survivors(BOX_AXES))
         costs = {0: scanned * size + _EXACT_COST * size * rank / len(centred)}
         for head in (8, 12, 16, 24, 32, 48, 64, 96, 128):
-            if head < size:
+            if head < size and head <= axes.shape[1] and scanned * head < min(costs.values()):
                 costs[head] = scanned * head + _EXACT_COST * size * max(survivors(head) - 1 / len(centred), 0)
         return min(costs, key=costs.__getitem__)
 
@@ -134,13 +137,13 @@ def _rest(squares: Array, scores: Array) -> Array:
     return np.sqrt(np.maximum(squares - np.einsum("ij,ij->i", scores, scores), 0))
 
 
-def _leading_axes(sample: Array) -> Array:
+def _leading_axes(sample: Array, most: int) -> Array:
     """Orthonormal columns near the principal axes. How near affects speed alone."""
     if sample.shape[1] <= MOST_AXES:
         return np.linalg.eigh(sample.T @ sample)[1][:, ::-1]
-    mixing = np.random.default_rng(0).standard_normal((len(sample), MOST_AXES))
+    mixing = np.random.default_rng(0).standard_normal((len(sample), most))
     basis = np.linalg.qr(sample.T @ mixing)[0]
-    return basis @ _leading_axes(sample @ basis)
+    return basis @ _leading_axes(sample @ basis, most)
 
 
 def leaf_order(leading: Array) -> Array:

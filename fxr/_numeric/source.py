@@ -117,3 +117,17 @@ def _survey_block(
         return found
 
     return in_threads(look, slices(len(values), BATCH_VALUES // len(probe)) or [slice(0, 0)])
+
+
+def group_twins(values: Array, rows: Array, key: Array) -> tuple[Array, Array]:
+    """Group identical curves, each group in order of position: where each starts, and the members."""
+    keys = np.sort(key[rows])
+    suspects = np.flatnonzero(keys[1:] == keys[:-1])
+    if not len(suspects):
+        return np.arange(len(rows) + 1), rows
+    members = rows[np.argsort(key[rows], kind="stable")]
+    begins = np.ones(len(rows) + 1, bool)
+    for batch in slices(len(suspects), BATCH_VALUES // values.shape[1]):
+        a, b = values[members[suspects[batch]]], values[members[suspects[batch] + 1]]
+        begins[suspects[batch] + 1] = ((a != b) & ((a == a) | (b == b))).any(1)
+    return np.flatnonzero(begins), members

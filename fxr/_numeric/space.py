@@ -7,6 +7,9 @@ import numpy as np
 
 from fxr._numeric.arrays import Array, frozen, slices
 from fxr._numeric.filters import Transform
+from fxr._numeric.threads import in_threads
+
+FEW = 8  # queries that are measured sooner than the points could be packed
 
 
 @dataclass(frozen=True)
@@ -40,29 +43,35 @@ class Space:
     def norm(self, rows: Array) -> Array:
         """Each curve's distance from the zero curve, as a column."""
         zero = self.embed(np.zeros((1, rows.shape[1])))
-        return Ruler(self, self.embed(rows)).measure(zero).T
+        return Ruler(self, self.embed(rows), few=True).measure(zero).T
 
 
 class Ruler:
-    """Embedded points, laid out for measuring every distance to them."""
+    """Embedded points, for measuring every distance to them from ``few`` queries or from many."""
 
-    def __init__(self, space: Space, points: Array) -> None:
-        from fxr._numeric.compiled import pairs
+    def __init__(self, space: Space, points: Array, few: bool) -> None:
+        from fxr._numeric.compiled.pairs import BY_POWER
 
-        self.space, self.size = space, len(points)
-        self.is_compiled = space.pairwise is None and space.power in pairs.BY_POWER
-        self.points = packed(points, pairs.DOUBLES) if self.is_compiled else points
+        self.space, self.points, self.size = space, frozen(points), len(points)
+        packs = space.pairwise is None and space.power in BY_POWER and not (few and space.is_euclidean)
+        self.packed = self._pack() if packs else None
 
     def measure(self, queries: Array, out: Array | None = None) -> Array:
         """The (queries, points) distances. Columns of ``out`` past the last point hold NaN."""
-        from fxr._numeric.compiled.pairs import BY_POWER
+        from fxr._numeric.compiled.pairs import BY_POWER, unpacked_euclidean
 
         out = np.empty((len(queries), self.size)) if out is None else out
-        space = self.space
-        if self.is_compiled:
-            BY_POWER[space.power](frozen(queries), frozen(self.points), frozen(space.weights), out)
+        space, queries, weights = self.space, frozen(queries), frozen(self.space.weights)
+        if self.packed:
+            panels, relative, common = self.packed
+            BY_POWER[space.power](queries, frozen(panels), frozen(relative), common, out)
+        elif space.is_euclidean:
+            in_threads(
+                lambda part: unpacked_euclidean(queries, frozen(self.points[part]), weights, out, part.start),
+                slices(self.size, 2**20 // len(weights)),
+            )
         elif space.pairwise is None:
-            for columns in slices(self.size, 2**15 // len(space.weights)):
+            for columns in slices(self.size, 2**15 // len(weights)):
                 for i, query in enumerate(queries):
                     out[i, columns] = _power_norm(self.points[columns] - query, space)
         else:
@@ -70,8 +79,18 @@ class Ruler:
         out[:, self.size :] = np.nan
         return out
 
+    def _pack(self) -> tuple[Array, Array, float]:
+        from fxr._numeric.compiled.lanes import DOUBLES
 
-def packed(points: Array, lanes: int) -> Array:
+        weights = self.space.weights
+        common = float(weights[len(weights) // 2]) or 1.0
+        # The steps of an even grid differ only by how its coordinate was rounded.
+        relative = np.where(np.abs(weights / common - 1) < 2e-13, 1, weights / common)
+        return packed(self.points, DOUBLES), relative, common
+
+
+def packed(points: Array, lanes: int, order: Array | None = None) -> Array:
+    """Points, in their own order or another, as panels of (coordinate, lane)."""
     from fxr._numeric.compiled.pairs import pack
 
     # Aligned to a cache line, so that no load of a vector straddles two.
@@ -80,7 +99,14 @@ def packed(points: Array, lanes: int) -> Array:
     buffer = np.empty(size + 16, points.dtype)
     start = -buffer.__array_interface__["data"][0] % 64 // buffer.itemsize
     panels = buffer[start : start + size].reshape(shape)
-    pack(frozen(points, points.dtype), panels)
+
+    def fill(part: slice) -> None:
+        rows = slice(part.start * lanes, part.stop * lanes)
+        pack(
+            frozen(points[rows] if order is None else points.take(order[rows], 0), points.dtype), panels[part]
+        )
+
+    in_threads(fill, slices(len(panels), 2**18 // (lanes * points.shape[1])))
     return panels
 
 

@@ -41,10 +41,14 @@ class Queries:
         if len(rows):
             self.flagged.append((kind, rows))
 
-    def notes(self, places: Array) -> list[Note]:
+    def notes(self, places: Array, copies: Array) -> list[Note]:
+        """The flags, for queries that stand at ``places`` for ``copies[place]`` identical ones each."""
         kinds = {kind for kind, _ in self.flagged}
         rows = {kind: np.unique(np.concatenate([r for k, r in self.flagged if k is kind])) for kind in kinds}
-        return [Note(kind, len(found), int(places[found[0]])) for kind, found in rows.items()]
+        return [
+            Note(kind, int(copies[places[found]].sum()), int(places[found[0]]))
+            for kind, found in rows.items()
+        ]
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,8 @@ class Training:
         if size >= len(self.rows):
             return self.rows
         ranks = ((np.arange(size) + 0.5) * len(self.rows) / size).astype(int)
-        return np.sort(self.rows[np.argsort(self.key[self.rows])[ranks]])
+        keys = self.key[self.rows]
+        return np.sort(self.rows[(keys.argpartition(ranks) if size == 1 else keys.argsort())[ranks]])
 
     def curves(self, rows: Array) -> Array:
         return self.domain.select(take(self.source, rows))
@@ -170,11 +175,18 @@ def _total(domain: Domain, rows: Array, space: Space, function: OnBatch, values:
     batches = [rows[batch] for batch in slices(len(rows), max(1024, BATCH_VALUES // values.shape[1]))]
 
     def over(group: slice) -> Any:
-        points = (space.embed(domain.select(values[batch - block.start])) for batch in batches[group])
+        points = (
+            space.embed(domain.select(_rows_of(values, batch - block.start))) for batch in batches[group]
+        )
         return reduce(_add, map(function, points, batches[group]))
 
     # Few groups, since each holds a sum that may be a large matrix; and the same for any number of threads.
     return reduce(_add, in_threads(over, slices(len(batches), -(-len(batches) // 8))), None)
+
+
+def _rows_of(values: Array, rows: Array) -> Array:
+    """Ascending rows, uncopied if they are consecutive."""
+    return values[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else values[rows]
 
 
 def _add(a: Any, b: Any) -> Any:

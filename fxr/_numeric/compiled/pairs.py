@@ -11,6 +11,7 @@ from fxr._numeric.compiled import kernel
 from fxr._numeric.compiled.lanes import (
     DOUBLES,
     absolute,
+    add,
     larger,
     load,
     multiply,
@@ -28,29 +29,32 @@ def pack(points: Array, panels: Array) -> None:
     lanes = panels.shape[2]
     for panel in range(len(panels)):
         rows = points[panel * lanes : (panel + 1) * lanes]
-        for c in range(points.shape[1]):
+        for first in range(0, points.shape[1], 64):  # a stretch of the panel that stays in cache
             for lane in range(lanes):
-                panels[panel, c, lane] = rows[lane, c] if lane < len(rows) else np.nan
+                for c in range(np.uint64(first), np.uint64(min(first + 64, points.shape[1]))):
+                    panels[panel, c, lane] = rows[lane, c] if lane < len(rows) else np.nan
 
 
 @numba.njit(inline="always")
-def _add_square(total: Any, weight: Any, gap: Any) -> Any:
-    return multiply_add(multiply(weight, gap), gap, total)
+def _add_square(total: Any, weighted: Any, gap: Any) -> Any:
+    return multiply_add(weighted, gap, total)
 
 
 @numba.njit(inline="always")
-def _add_absolute(total: Any, weight: Any, gap: Any) -> Any:
-    return multiply_add(weight, absolute(gap), total)
+def _add_absolute(total: Any, weighted: Any, gap: Any) -> Any:
+    return add(total, absolute(weighted))
 
 
 @numba.njit(inline="always")
-def _keep_largest(total: Any, weight: Any, gap: Any) -> Any:
-    return larger(multiply(weight, absolute(gap)), total)
+def _keep_largest(total: Any, weighted: Any, gap: Any) -> Any:
+    return larger(absolute(weighted), total)
 
 
 @numba.njit(inline="always")
-def _sweep(add: Any, take_root: bool, queries: Array, panels: Array, weights: Array, out: Array) -> None:
-    """Four queries at a time against each panel."""
+def _sweep(
+    fold: Any, take_root: bool, queries: Array, panels: Array, weights: Array, common: float, out: Array
+) -> None:
+    """Four queries at a time against each panel. Weights are multiples of ``common``, and 1 costs nothing."""
     last, width = len(queries) - 1, out.shape[1]
     spill = np.empty(DOUBLES)
     for panel in range(len(panels)):
@@ -60,13 +64,16 @@ def _sweep(add: Any, take_root: bool, queries: Array, panels: Array, weights: Ar
             t0 = t1 = t2 = t3 = splat(0.0)
             for c in range(len(weights)):
                 points, weight = load(panels, base + c * DOUBLES), splat(weights[c])
-                t0 = add(t0, weight, subtract(points, splat(queries[i0, c])))
-                t1 = add(t1, weight, subtract(points, splat(queries[i1, c])))
-                t2 = add(t2, weight, subtract(points, splat(queries[i2, c])))
-                t3 = add(t3, weight, subtract(points, splat(queries[i3, c])))
-            if take_root:
-                t0, t1, t2, t3 = root(t0), root(t1), root(t2), root(t3)
+                g0, g1 = subtract(points, splat(queries[i0, c])), subtract(points, splat(queries[i1, c]))
+                g2, g3 = subtract(points, splat(queries[i2, c])), subtract(points, splat(queries[i3, c]))
+                if weights[c] == 1:
+                    t0, t1, t2, t3 = fold(t0, g0, g0), fold(t1, g1, g1), fold(t2, g2, g2), fold(t3, g3, g3)
+                else:
+                    t0, t1 = fold(t0, multiply(weight, g0), g0), fold(t1, multiply(weight, g1), g1)
+                    t2, t3 = fold(t2, multiply(weight, g2), g2), fold(t3, multiply(weight, g3), g3)
             for i, total in ((i0, t0), (i1, t1), (i2, t2), (i3, t3)):
+                total = multiply(total, splat(common))
+                total = root(total) if take_root else total
                 if column + DOUBLES <= width:
                     store(out, i * width + column, total)
                 else:
@@ -76,18 +83,44 @@ def _sweep(add: Any, take_root: bool, queries: Array, panels: Array, weights: Ar
 
 
 @kernel
-def _euclidean(queries: Array, panels: Array, weights: Array, out: Array) -> None:
-    _sweep(_add_square, True, queries, panels, weights, out)
+def _euclidean(queries: Array, panels: Array, weights: Array, common: float, out: Array) -> None:
+    _sweep(_add_square, True, queries, panels, weights, common, out)
 
 
 @kernel
-def _manhattan(queries: Array, panels: Array, weights: Array, out: Array) -> None:
-    _sweep(_add_absolute, False, queries, panels, weights, out)
+def _manhattan(queries: Array, panels: Array, weights: Array, common: float, out: Array) -> None:
+    _sweep(_add_absolute, False, queries, panels, weights, common, out)
 
 
 @kernel
-def _supremum(queries: Array, panels: Array, weights: Array, out: Array) -> None:
-    _sweep(_keep_largest, False, queries, panels, weights, out)
+def _supremum(queries: Array, panels: Array, weights: Array, common: float, out: Array) -> None:
+    _sweep(_keep_largest, False, queries, panels, weights, common, out)
 
 
 BY_POWER: dict[float, Callable[..., None]] = {2: _euclidean, 1: _manhattan, np.inf: _supremum}
+
+
+@numba.njit(inline="always")
+def one_distance(a: Array, i: int, b: Array, j: int, weights: Array) -> float:
+    total = 0.0
+    for c in range(len(weights)):
+        gap = a[i, c] - b[j, c]
+        total += weights[c] * gap * gap
+    return np.sqrt(total)
+
+
+@kernel
+def unpacked_euclidean(queries: Array, points: Array, weights: Array, out: Array, start: int) -> None:
+    """For so few queries that packing the points would take longer than measuring them."""
+    for j in range(len(points)):
+        for i in range(len(queries)):
+            out[i, start + j] = one_distance(points, j, queries, i, weights)
+
+
+@kernel
+def remeasure(queries: Array, exact: Any, found: Any) -> None:
+    points, weights = exact
+    distance, atom, _, filled, _ = found
+    for i in range(len(queries)):
+        for j in range(filled[i]):
+            distance[i, j] = one_distance(points, atom[i, j], queries, i, weights)

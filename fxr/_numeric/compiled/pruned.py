@@ -8,6 +8,7 @@ import numpy as np
 from fxr._numeric.arrays import Array
 from fxr._numeric.compiled import kernel
 from fxr._numeric.compiled.lanes import SINGLES, at_most, load, lowest_bit, multiply_add, splat
+from fxr._numeric.compiled.pairs import one_distance
 from fxr._numeric.compiled.shortlist import ROOM, is_due, settle, tighten
 
 FARTHEST = 2.0**40  # sketches are clipped here, which moves no two apart and keeps squares finite
@@ -88,11 +89,7 @@ def search_tile(
                 place = filled[i]
                 while hits:
                     a = slots[panel * SINGLES + lowest_bit(hits)]
-                    total = 0.0
-                    for c in range(len(weights)):
-                        difference = points[a, c] - queries[i, c]
-                        total += weights[c] * difference * difference
-                    d = np.sqrt(total)
+                    d = one_distance(points, a, queries, i, weights)
                     distance[i, place], atom[i, place] = d, a
                     hits, place = hits & (hits - 1), place + (d <= radius[i])
                 filled[i] = place

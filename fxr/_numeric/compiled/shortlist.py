@@ -19,7 +19,7 @@ import numpy as np
 
 from fxr._numeric.arrays import TIE, Array
 from fxr._numeric.compiled import kernel
-from fxr._numeric.compiled.lanes import DOUBLES, SINGLES, at_most, load, lowest_bit, splat
+from fxr._numeric.compiled.lanes import DOUBLES, SINGLES, at_most, load, lowest_bit, smaller, splat, store
 
 ROOM = SINGLES  # free places that a row must have before a panel is offered to it
 
@@ -55,29 +55,41 @@ def _count_new(found: Any, i: int, start: int, atoms: Any, askers: Any) -> None:
 
 
 @kernel
+def _cut(distance: Array, count: Array, k: float, spare: float) -> float:
+    """A distance within which lie k to ``k + spare`` curves, or k and their ties; inf if there are too few."""
+    # Distances are never negative, so their bits order as integers do, and those vectorise.
+    bits, low, high, held = distance.view(np.int64), np.int64(2**63 - 1), np.int64(0), 0.0
+    for j in range(len(bits)):
+        low, high, held = min(low, bits[j]), max(high, bits[j]), held + count[j]
+    if held < k:
+        return np.inf
+    short, turn = 0.0, 0
+    while held > k + spare and low < high:
+        # Interpolation is quick on smooth data; halving now and then bounds the worst case.
+        share = (k + spare / 2 - short) / (held - short)
+        a, b = np.int64(low).view(np.float64), np.int64(high).view(np.float64)
+        middle = low + (high - low) // 2 if turn % 3 == 2 else np.float64(a + share * (b - a)).view(np.int64)
+        middle, turn = min(max(middle, low), high - 1), turn + 1
+        below, above, inside = low, high, 0.0
+        for j in range(len(bits)):
+            near = bits[j] <= middle
+            inside += count[j] if near else 0.0
+            below = max(below, bits[j] if near else low)
+            above = min(above, high if near else bits[j])
+        if inside >= k:
+            high, held = below, inside
+        else:
+            low, short = above, inside
+    return np.int64(high).view(np.float64) * (1 + TIE)
+
+
+@kernel
 def tighten(found: Any, i: int, counted: int, k: float, spare: float, atoms: Any, askers: Any) -> None:
-    """Shrink query i's radius until it holds k to ``k + spare`` curves, or k and their ties."""
+    """Shrink query i's radius to a cut, and drop what lies beyond it."""
     _count_new(found, i, counted, atoms, askers)
     distance, atom, count, filled, radius = found
     size = filled[i]
-    # Distances are never negative, so their bits order as integers do, and those vectorise.
-    bits, low, high, held = distance.view(np.int64), np.int64(2**63 - 1), np.int64(0), 0.0
-    for j in range(size):
-        low, high, held = min(low, bits[i, j]), max(high, bits[i, j]), held + count[i, j]
-    if held >= k:
-        while held > k + spare and low < high:
-            middle = low + (high - low) // 2
-            below, above, inside = low, high, 0.0
-            for j in range(size):
-                near = bits[i, j] <= middle
-                inside += count[i, j] * near
-                below = max(below, bits[i, j] if near else low)
-                above = min(above, high if near else bits[i, j])
-            if inside >= k:
-                high, held = below, inside
-            else:
-                low = above
-        radius[i] = min(radius[i], np.int64(high).view(np.float64) * (1 + TIE))
+    radius[i] = min(radius[i], _cut(distance[i, :size], count[i, :size], k, spare))
     kept, limit = 0, radius[i]
     for j in range(size):
         d, c = distance[i, j], count[i, j]
@@ -106,7 +118,17 @@ def select(rows: Array, found: Any, k: float, atoms: Any, askers: Any) -> bool:
     """Shortlist from whole rows of distances, padded with NaN to whole panels. False if ties overflow."""
     distance, atom, _, filled, radius = found
     counted, capacity, spare = np.zeros(len(rows), np.int64), distance.shape[1], k // 8
+    # The least of each of about 2 k groups, of which k + 1 surely hold k curves besides the query itself.
+    groups = (int(min(2 * k, rows.shape[1])) // DOUBLES + 1) * DOUBLES
+    least, ones = np.empty(groups), np.ones(groups)
     for i in range(len(rows)):
+        if 2 * groups <= rows.shape[1] and not atoms[2].shape[1]:
+            for first in range(0, groups, DOUBLES):
+                smallest = splat(np.inf)
+                for column in range(first, rows.shape[1], groups):
+                    smallest = smaller(load(rows, i * rows.shape[1] + column), smallest)
+                store(least, first, smallest)
+            radius[i] = min(radius[i], _cut(least, ones, k + 1, spare))
         for column in range(0, rows.shape[1], DOUBLES):
             hits, size = at_most(load(rows, i * rows.shape[1] + column), splat(radius[i])), filled[i]
             while hits:
@@ -114,7 +136,7 @@ def select(rows: Array, found: Any, k: float, atoms: Any, askers: Any) -> bool:
                 distance[i, size], atom[i, size] = rows[i, a], a
                 hits, size = hits & (hits - 1), size + 1
             filled[i] = size
-            if is_due(size, counted[i], k, capacity):
+            if size > capacity - ROOM or (radius[i] == np.inf and is_due(size, counted[i], k, capacity)):
                 tighten(found, i, counted[i], k, spare, atoms, askers)
                 counted[i] = filled[i]
                 if filled[i] > capacity - ROOM:
