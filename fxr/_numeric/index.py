@@ -72,13 +72,9 @@ class Index:
         from fxr._numeric.compiled.shortlist import select
 
         n, asked_before, self._searched = len(self.points), self._searched, True
-        # Nanoseconds, roughly. A model that is asked again will be asked often.
-        size, repeats = self.points.shape[1], 100 if asked_before else 1
-        measuring = repeats * n * (len(queries) + 8) * (size + 16) / 40
-        screening = 3e6 + (n + 2000) * (4 * size + 250) + repeats * len(queries) * (3000 + 15 * size)
         can_screen = self.space.is_euclidean and n >= 1024 and (not reach.by_count or 32 * reach.k <= n)
         exact = frozen(self.points), frozen(self.space.weights)
-        if can_screen and screening < measuring:
+        if can_screen and screening_pays(n, self.points.shape[1], len(queries), asked_before):
             screen = once(self._built, "screen", lambda: Screen(self.points, self.space.weights))
             sketch, leading, norms = screen.sketch(queries)
             same = queries.__array_interface__ == self.points.__array_interface__
@@ -135,3 +131,10 @@ class Index:
         totals, others = np.empty((len(self.firsts), self.y.shape[1])), np.zeros(self.y.shape)
         sums_of_twins(*self._atoms()[:2], frozen(self.y), totals, others)
         return self.y, totals, others
+
+
+def screening_pays(points: int, size: int, queries: int, asked_before: bool) -> bool:
+    """Compare rough costs in nanoseconds. A model that is asked again will be asked often."""
+    repeats = 100 if asked_before else 1
+    measuring = repeats * points * (queries + 8) * (size + 16) / 40
+    return 3e6 + (points + 2000) * (4 * size + 250) + repeats * queries * (3000 + 15 * size) < measuring

@@ -56,7 +56,7 @@ def _count_new(found: Any, i: int, start: int, atoms: Any, askers: Any) -> None:
 
 @kernel
 def _cut(distance: Array, count: Array, k: float, spare: float) -> float:
-    """A distance within which lie k to ``k + spare`` curves, or k and their ties; inf if there are too few."""
+    """A distance that holds k to ``k + spare`` curves, or k and their ties; inf if there are too few."""
     # Distances are never negative, so their bits order as integers do, and those vectorise.
     bits, low, high, held = distance.view(np.int64), np.int64(2**63 - 1), np.int64(0), 0.0
     for j in range(len(bits)):
