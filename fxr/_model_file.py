@@ -93,5 +93,5 @@ def _content(path: Path) -> dict[str, Any]:
 
 
 def _descendants(base: type) -> list[type]:
-    own = [cls for cls in base.__subclasses__() if cls.__module__.startswith("fxr.")]
+    own: list[type] = [cls for cls in base.__subclasses__() if cls.__module__.startswith("fxr.")]
     return own + [descendant for cls in own for descendant in _descendants(cls)]

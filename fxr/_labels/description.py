@@ -25,6 +25,6 @@ def _abridged(value: Any) -> str:
         return "{" + ", ".join(f"{key!r}: {_abridged(item)}" for key, item in value.items()) + "}"
     if callable(value):
         return getattr(value, "__name__", "<function>")
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or np.ndim(value):
         return f"<{np.size(value)} values>"
     return repr(value.item() if isinstance(value, np.number) else value)

@@ -31,7 +31,7 @@ class Answer:
     ) -> xr.DataArray:
         """One output, or ``data`` derived from it, whose last axes are the dimensions of ``tail``."""
         tail, sizes = tail or Tail(), {}
-        for dim, size in [pair for axis in (*self.axes, tail) for pair in axis.sizes.items()]:
+        for dim, size in [*(pair for axis in self.axes for pair in axis.sizes.items()), *tail.sizes.items()]:
             if dim in sizes:
                 raise ValueError(f"The result needs its own dimension {dim!r}. Rename that of `at` or y.")
             sizes[dim] = size
@@ -140,7 +140,8 @@ class Fitted:
 
     def _cells_of(self, at: Curves, dims: Names) -> tuple[Axis, Any]:
         """The cells that ``at`` asks about, by label, and their positions: None if all, in order."""
-        trained, sizes, indexes, chosen = self.reference.cells, {}, {}, []
+        trained, sizes, chosen = self.reference.cells, {}, []
+        indexes: dict[Hashable, Any] = {}
         for dim in trained.dims:
             places = None
             if dim in dims or (dim in at.coords and at[dim].ndim == 0 and dim in trained.indexes):

@@ -43,14 +43,14 @@ class Exclusions:
     def of(
         cls, reference: Reference, exclude: Rule | Sequence[Rule] | None, windows: bool = False
     ) -> "Exclusions":
-        rules = [] if exclude is None else list(exclude) if isinstance(exclude, list | tuple) else [exclude]
+        rules: Any = [] if exclude is None else exclude if isinstance(exclude, list | tuple) else [exclude]
         for rule in rules:
             if not isinstance(rule, Rule):
                 raise TypeError(
                     f"exclude={rule!r} is not a rule. Use one from fxr.exclude, such as same({rule!r})."
                 )
         spans = _window_spans(reference) if windows else np.empty((reference.samples.size, 0, 2))
-        named = [(replace(rule, coordinate=_name(rule.coordinate)), rule.coordinate) for rule in rules]  # type: ignore[type-var]
+        named = [(replace(rule, coordinate=_name(rule.coordinate)), rule.coordinate) for rule in rules]
         return cls(tuple((rule, reference.per_sample(coordinate)) for rule, coordinate in named), spans)
 
     def rules(self) -> Rules:
@@ -89,7 +89,7 @@ def _name(coordinate: Hashable | xr.DataArray) -> Hashable:
     return coordinate.name if isinstance(coordinate, xr.DataArray) else coordinate
 
 
-def positions(values: Array, name: Hashable, like: Array) -> Array:
+def positions(values: Array, name: object, like: Array) -> Array:
     """Times or numbers on one line, which must be the line that ``like`` is on."""
     if not is_time(values) and values.dtype.kind not in "iuf":
         raise TypeError(

@@ -222,7 +222,8 @@ def stack(parts: list[tuple[Array, Learnt]], size: int) -> Learnt:
         found = [(places, learnt[name]) for places, learnt in parts if name in learnt]
         joined[name] = np.full((size, *map(max, zip(*(values.shape[1:] for _, values in found)))), np.nan)
         for places, values in found:
-            joined[name][(places, *map(slice, values.shape[1:]))] = values
+            corner: Any = (places, *map(slice, values.shape[1:]))
+            joined[name][corner] = values
     return joined
 
 

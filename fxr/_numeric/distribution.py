@@ -93,7 +93,7 @@ class CdfEstimator(Selector):
     def _points(self, ball: Ball, y: Array, radii: Array) -> Iterator[Points]:
         """The estimate at each column of radii, from one sort."""
         reached = ball.distance <= np.nan_to_num(radii).max(1, keepdims=True) * (1 + TIE)
-        ball = ball.narrowed(max(1, np.count_nonzero(reached.any(0))))
+        ball = ball.narrowed(int(reached.any(0).sum()) or 1)
         order = np.argsort(y[:, : ball.distance.shape[1]], axis=1)
         values = np.take_along_axis(y, order, axis=1)
         for radius in radii.T:

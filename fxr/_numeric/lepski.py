@@ -49,7 +49,7 @@ class Lepski:
         """The most candidates that a query can have among this many curves."""
         if self.bandwidths is not None:
             return len(self.bandwidths)
-        return max(np.count_nonzero(default_ks(n)) for n in range(max(1, curves - 50), curves + 1))
+        return max(int(np.count_nonzero(default_ks(n))) for n in range(max(1, curves - 50), curves + 1))
 
     def radii(self, ball: Ball, available: Array) -> Array:
         if self.bandwidths is not None:

@@ -76,7 +76,7 @@ class Surveyor:
         """The share of the curves within each radius of a query, the query itself aside."""
         training, own = self.training, np.zeros(len(queries))
         if queries.position is not None:
-            own = np.isin(queries.position, training.rows)
+            own += np.isin(queries.position, training.rows)
         for fold, rows, part in self.view.by_fold(queries):
             space = self.view.search(fold).space
             points = embedded(space, training.domain, part.curves)

@@ -70,7 +70,8 @@ class Search:
 
         None if the balls turn out too wide for this many queries at once.
         """
-        training, best, radius = self.training, [], np.full(len(queries), reach.radius)
+        training, radius = self.training, np.full(len(queries), reach.radius)
+        best: list[Ball] = []
         for wave in with_progress(waves := training.source.waves(), len(waves)):
             blocks = [block for block in wave if len(training.rows[rows_in(block, training.rows)])]
             search = partial(_search_block, training.without_curves(), self.space, queries, reach, radius)

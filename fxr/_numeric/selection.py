@@ -38,6 +38,9 @@ class Candidates:
     def chooses(self) -> bool:
         return self.widens or max(self.shape) > 1
 
+    def build(self, training: Training, learnt: dict[str, Array] | None) -> "Selector":
+        raise NotImplementedError
+
     def together(self, curves: int) -> int:
         """How many responses can share one model's searches."""
         if any(metric._supervised for metric in self.metrics):

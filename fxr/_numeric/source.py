@@ -100,7 +100,9 @@ def _probe(variables: tuple[tuple[tuple[int, bool], ...], ...]) -> Array:
     parts = []
     for axes in variables:
         values = np.random.RandomState(0).uniform(1, 2, [size for size, _ in axes])
-        parts.append(np.flip(values, [i for i, (_, descending) in enumerate(axes) if descending]).ravel())
+        parts.append(
+            np.flip(values, tuple(i for i, (_, descending) in enumerate(axes) if descending)).ravel()
+        )
     return frozen(np.concatenate(parts))
 
 

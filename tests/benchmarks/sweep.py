@@ -259,9 +259,7 @@ def latency():
     X, at = split(curves("brownian", 100_001, seed=13), 1)
     y = response(X)
     peer = KNeighborsRegressor(K).fit(X.values, y.values)
-    print(
-        f"one query to scikit-learn's kNN on 100,000: {1000 * seconds(lambda: peer.predict(at.values), 20):.1f} ms"
-    )
+    print(f"scikit-learn's kNN, one query: {1000 * seconds(lambda: peer.predict(at.values), 20):.1f} ms")
     for name, model in [("local linear", X.fda.fit(y, "local_linear", **STATED)), ("default", X.fda.fit(y))]:
         for ask in (model.predict, model.interval):
             took = 1000 * seconds(lambda ask=ask: ask(at), 30, 20)

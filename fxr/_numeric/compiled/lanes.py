@@ -11,7 +11,9 @@ import numba
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = numba.extending.intrinsic  # kernels call these without their first argument
 
 _FEATURES = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
 if _FEATURES is None:
