@@ -18,7 +18,6 @@ from fxr._recipes import Column, LocalLinear, Recipe, error_range
 from fxr.metrics import L2, SNV, Derivative, Metric, Pairwise
 
 MOST_APART = 8  # with more responses than this, they share their settings and weights
-_SHARING = 64
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,8 @@ class Auto(Recipe):
             return L2(), SNV()
 
         def derivative(order: int, share: float) -> Derivative:
-            return Derivative(order, window=max(order + 3, int(share * points)) | 1)
+            widest = min(255, 2**20 // points)  # a filter holds a window's weights for every point
+            return Derivative(order, window=max(order + 3, min(int(share * points), widest)) | 1)
 
         plain = L2(), derivative(1, 0.3), derivative(2, 0.08)
         return *plain, SNV(), SNV(derivative(1, 0.08)), SNV(derivative(2, 0.25))
@@ -57,7 +57,7 @@ class Auto(Recipe):
         return Roster(bound(reference, self.metrics(reference)), tuple(ks), labels)
 
     def method(self, reference: Reference) -> Blending:
-        return Blending(self.roster(reference), _SHARING if reference.responses.size > MOST_APART else 1)
+        return Blending(self.roster(reference), shared=reference.responses.size > MOST_APART)
 
     def settings(self, fitted: Fitted) -> dict[str, Any]:
         ks = self.roster(fitted.reference).stated_ks

@@ -10,7 +10,6 @@ from fxr._labels.reference import Reference, split_response
 from fxr._labels.results import described, title
 from fxr._labels.roles import Curves, Dims
 from fxr._labels.spans import Exclusions
-from fxr._numeric.arrays import Array
 from fxr._numeric.auto.classes import Classifying
 from fxr._numeric.cells import Question
 from fxr._options import Counts, Exclude, Metrics, Response
@@ -31,9 +30,11 @@ def classify(
 ) -> xr.Dataset:
     r"""The most likely class of each curve, and the probability of every class.
 
-    The default model of :func:`fit` estimates each class's indicator, :math:`\hat r_c(x)`, clipped to [0, 1].
-    The probability of class :math:`c` is in proportion to :math:`(\hat r_c(x) + a)^b`, with the :math:`a` and
-    :math:`b` that give the least left-out log loss.
+    The default model of :func:`fit` estimates each class's indicator, :math:`\hat r_c(x)`. A multinomial
+    logistic regression with a ridge, fitted to the
+    left-out estimates, turns those and the curve's principal scores :math:`z` into probabilities:
+
+    .. math:: P(c \mid x) \propto (\hat r_c(x) + 0.05)^a \exp(b_c + w_c \cdot z).
 
     Parameters
     ----------
@@ -63,24 +64,34 @@ def classify(
     curves, named = split_response(curves, labels)
     if named is None:
         raise TypeError("labels is None. Pass the classes as a DataArray, or the name of a variable.")
-    indicators = _indicators(named)
-    classes, reference = indicators.category.values, Reference(curves, indicators, dim, sample_dim)
+    reference = Reference(curves, indicators(named), dim, sample_dim)
     if extra := [name for name in reference.responses.dims if name != "category"]:
         raise ValueError(
             f"labels has the dimension {extra[0]!r}, which the curves lack. Select one along it."
         )
     if at is not None:
         reference.grid.select(at, "`at`")  # fail before the slow part
-    method = Classifying(Auto(k, metric).roster(reference, labels=True), len(classes))
-    fitted = Fitted(reference, method, Exclusions.of(reference, exclude, windows=True)).learn(warn=False)
+    probability, name = probabilities(fit_classes(reference, k, metric, exclude), at), title(named, "class")
+    return xr.Dataset(
+        {
+            "label": _likeliest(probability).assign_attrs(described(f"most likely {name}", None)),
+            "probability": probability.assign_attrs(described(f"probability of each {name}", "1")),
+        }
+    )
+
+
+def fit_classes(reference: Reference, k: Counts, metric: Metrics, exclude: Exclude) -> Fitted:
+    """Learn from a reference whose y is :func:`indicators`."""
+    method = Classifying(Auto(k, metric).roster(reference, labels=True), reference.responses.size)
+    return Fitted(reference, method, Exclusions.of(reference, exclude, windows=True)).learn(warn=False)
+
+
+def probabilities(fitted: Fitted, at: Curves | None) -> xr.DataArray:
     answer = fitted.ask(at, Question("probability", {"probability": np.array(np.nan)}))
-    name = title(named, "class")
-    probability = answer.label("probability", "probability", described(f"probability of each {name}", "1"))
-    label = _likeliest(probability, classes).assign_attrs(described(f"most likely {name}", None))
-    return xr.Dataset({"label": label, "probability": probability})
+    return answer.label("probability", "probability", {})
 
 
-def _indicators(labels: xr.DataArray) -> xr.DataArray:
+def indicators(labels: xr.DataArray) -> xr.DataArray:
     """1 for a curve's own class and 0 for the others, along ``category``; NaN where it has none."""
     if "category" in labels.dims:
         raise ValueError("The result needs its own dimension 'category'. Rename that of the labels.")
@@ -96,11 +107,12 @@ def _indicators(labels: xr.DataArray) -> xr.DataArray:
     classes = np.array(found.tolist() if found.dtype.kind == "O" else found)
     table = np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(len(found)))
     coords = labels.drop_vars("category", errors="ignore").coords
-    indicators = xr.DataArray(table.reshape(*labels.shape, -1), coords, (*labels.dims, "category"))
-    return indicators.assign_coords(category=classes)
+    labelled = xr.DataArray(table.reshape(*labels.shape, -1), coords, (*labels.dims, "category"))
+    return labelled.assign_coords(category=classes)
 
 
-def _likeliest(probability: xr.DataArray, classes: Array) -> xr.DataArray:
+def _likeliest(probability: xr.DataArray) -> xr.DataArray:
+    classes = probability.category.values
     if probability.chunks or probability.isnull().any():
         none = {"U": "", "S": b"", "M": np.datetime64("NaT"), "m": np.timedelta64("NaT")}
         classes = np.append(classes, np.array(none.get(classes.dtype.kind, np.nan)))

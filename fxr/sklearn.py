@@ -9,15 +9,11 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fxr._auto import Auto
-from fxr._labels.fitted import Fitted
 from fxr._labels.reference import Reference
 from fxr._numeric.arrays import Array
-from fxr._numeric.auto.classes import Classifying
-from fxr._numeric.cells import Question
 from fxr._numeric.kernels import Kernel
 from fxr._options import Betas, Counts, Metrics, Numbers
-from fxr.classification import _indicators
+from fxr.classification import fit_classes, indicators, probabilities
 from fxr.regression import fit
 
 __all__ = ["Classifier", "Regressor"]
@@ -138,16 +134,14 @@ class Classifier(ClassifierMixin, _OnCurves):
         curves, y = self._training(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        reference = Reference(curves, _indicators(xr.DataArray(codes, dims="sample")), "argument", None)
-        method = Classifying(Auto(self.k, self.metric).roster(reference, labels=True), len(self.classes_))
-        self._fitted = Fitted(reference, method).learn()
+        reference = Reference(curves, indicators(xr.DataArray(codes, dims="sample")), "argument", None)
+        self._fitted = fit_classes(reference, self.k, self.metric, None)
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class for each curve."""
         curves = self._new(X)
-        answer = self._fitted.ask(curves, Question("probability", {"probability": np.array(np.nan)}))
-        return answer.arrays["probability"][0]
+        return probabilities(self._fitted, curves).values
 
     def predict(self, X: Any) -> Array:
         """The most likely class of each curve."""

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fxr._numeric.arrays import TIE, Array, slices
+from fxr._numeric.arrays import Array, slices
 from fxr._numeric.ball import Ball, Reach
 from fxr._numeric.kernels import kernel_weights
+from fxr._numeric.lens import Lens
 from fxr._numeric.notes import Kind
 from fxr._numeric.points import Points
 from fxr._numeric.sample import Sample
@@ -20,6 +21,7 @@ NOVEL = 2  # times as far from the training curves as they are from each other
 
 # Remoteness is the distance to the 4th curve, which replicate scans do not shrink; errors are pooled over 32.
 _REACH = Reach(np.array([4, 32]))
+_SCORES = 4
 
 
 def piled_bounds(y: Array) -> Array:
@@ -32,82 +34,110 @@ def piled_bounds(y: Array) -> Array:
 class Spread:
     """A query's y is its estimate plus its own scale times one of the sample's scaled left-out errors.
 
-    The log of the scale is linear in two signs of difficulty in each space: how remote the query is, and how
-    large the errors of its neighbours were. Past the remoteness of the sample it grows in proportion.
+    The log of the scale is linear in the query's signs of difficulty. Past the remoteness of the sample
+    it grows in proportion. Where y has a bound, the errors are those of the curves that were as likely
+    as the query to lie on it, and those that did stay there.
     """
 
     def __init__(self, sample: Sample, spaces: Sequence[Space], errors: Array, bounds: Array) -> None:
         known = np.flatnonzero(np.isfinite(errors).all(1))
         if 0 < len(known) < len(sample):
             sample, errors = sample[known], errors[known]
-        errors = np.nan_to_num(errors)
-        self.sample, self.bounds, self.estimates = sample, bounds, sample.training.y - errors
-        sizes = _relative_sizes(errors)
-        self.searches = [Search(replace(sample.training, y=sizes), space) for space in spaces]
-        remoteness, local = self._surroundings(sample.left_out())
-        self.usual = remoteness.mean(0)
-        self.limit = np.quantile(remoteness, 0.99, axis=0, method="higher")
-        signs = self._signs(remoteness, local)
-        self.centre = signs.mean(0)
-        self.slopes = _log_linear(signs - self.centre, sizes)
-        self.scaled = errors / np.exp(((signs - self.centre) * self.slopes).sum(1))
+        y, errors = sample.training.y, np.nan_to_num(errors)
+        self.sample, self.bounds, sizes = sample, bounds, _relative_sizes(errors)
+        self.side = (y == bounds[:, 1]).astype(float) - (y == bounds[:, 0])
+        self.signs = _Signs(sample, spaces, np.hstack([sizes, self.side]), y - errors)
+        self.scale_slopes, log_scales = _log_linear(self.signs.own, sizes)
+        self.side_slopes = _linear(self.signs.own, self.side)
+        self.scaled = errors / np.exp(log_scales)
+        self.leaning = (self.signs.own * self.side_slopes).sum(1)
 
-    def scale(self, queries: Queries) -> tuple[Array, Array]:
-        """The factor on the scaled errors, as (query, response), and the novelty of each query."""
-        remoteness, local = self._surroundings(queries)
-        beyond = np.where(remoteness > 0, NOVEL + 1.0, 0.0)  # of curves that are all the same
-        novelty = np.divide(remoteness, self.limit, out=beyond, where=self.limit > 0).max(1)
-        scale = np.exp(((self._signs(remoteness, local) - self.centre) * self.slopes).sum(1))
-        return scale * np.maximum(novelty, 1)[:, None], novelty
+    def novelty(self, queries: Queries, estimate: Array) -> Array:
+        return self.signs.of(queries, estimate)[1]
 
     def summarise(
         self, queries: Queries, estimate: Array, out: Array, summary: Callable[[Points], Array]
     ) -> None:
-        scale, orders = self.scale(queries)[0], np.argsort(self.scaled, axis=0).T
+        orders = np.argsort(self.scaled, axis=0).T
 
         def work(rows: slice) -> None:
-            own = None if queries.position is None else queries.position[rows]
-            allowed = ~self.sample.barred(queries.spans[rows], own)
+            asked = queries[rows]
+            signs, novelty = self.signs.of(asked, estimate[rows])
+            scale = np.exp((signs * self.scale_slopes).sum(1)) * np.maximum(novelty, 1)[:, None]
+            leaning = (signs * self.side_slopes).sum(1)
+            allowed = ~self.sample.barred(asked.spans, asked.position)
             queries.flag(Kind.EMPTY_BALL, rows.start + np.flatnonzero(~allowed.any(1)))
             for c, order in enumerate(orders):
-                points = self._points(c, order, estimate[rows, c, None], scale[rows, c, None], allowed)
-                out[rows, c] = summary(points)
+                centre = estimate[rows, c, None]
+                values = np.nan_to_num(centre) + scale[:, c, None] * self.scaled[order, c]
+                counted = allowed.take(order, axis=1) & ~np.isnan(centre)
+                out[rows, c] = summary(self._points(c, order, values, counted, leaning[:, c, None]))
 
         in_threads(work, slices(len(queries), 2**17 // len(self.sample)))
 
-    def _points(self, c: int, order: Array, estimate: Array, scale: Array, allowed: Array) -> Points:
-        values = np.nan_to_num(estimate) + scale * self.scaled[order, c]
-        allowed = allowed.take(order, axis=1) & ~np.isnan(estimate)
+    def _points(self, c: int, order: Array, values: Array, counted: Array, leaning: Array) -> Points:
         (low, high), y = self.bounds[c], self.sample.training.y[order, c]
         if np.isinf(self.bounds[c]).all():
-            return Points.of_sorted(values, allowed.astype(float))
-        # The mass on a bound is the share that lay on it among the curves with a similar estimate.
-        gaps = np.abs(np.clip(self.estimates[order, c], low, high) - np.clip(estimate, low, high))
-        gaps[~allowed] = np.inf
-        k = min(len(y), max(40, int(len(y) ** 0.7))) - 1
-        allowed &= gaps <= np.partition(gaps, k, axis=1)[:, k, None] + 1e3 * TIE * np.ptp(y)
-        values = np.where((y == low) | (y == high), y, np.clip(values, low, high))
-        return Points.of(values, allowed.astype(float)).within(low, high)
+            return Points.of_sorted(values, counted.astype(float))
+        gaps = np.where(counted, np.abs(self.leaning[order, c] - leaning), np.inf)
+        last = min(len(y), max(40, int(len(y) ** 0.7))) - 1
+        alike = counted & (gaps <= np.partition(gaps, last, axis=1)[:, last, None] + 1e-9)
+        # A point that would pass a bound takes its curve's own y, so that it adds no mass to the bound.
+        values = np.where((low < y) & (y < high) & (low < values) & (values < high), values, y)
+        return Points.of(values, alike.astype(float)).within(low, high)
+
+
+class _Signs:
+    """What is known of a query before its y, standardised and kept within the range of the sample's ``own``.
+
+    In each space: how remote it is, and the mean of ``local`` over its neighbours, which is the size of
+    their errors and the bound that they lay on. Then the rank of its estimate, and its leading scores.
+    """
+
+    def __init__(self, sample: Sample, spaces: Sequence[Space], local: Array, estimates: Array) -> None:
+        self.sample, self.ranked = sample, np.sort(estimates, axis=0)
+        self.searches = [Search(replace(sample.training, y=local), space) for space in spaces]
+        self.lens = Lens(sample, spaces[0], _SCORES) if spaces[0].is_euclidean else None
+        remoteness, local = self._surroundings(sample.left_out())
+        self.usual = np.where(remoteness.any(0), remoteness.mean(0), 1)
+        self.limit = np.quantile(remoteness, 0.99, axis=0, method="higher")
+        raw = self._raw(sample.curves, remoteness, local, estimates)
+        self.ends = np.quantile(raw, [0.005, 0.995], axis=0)
+        raw = np.clip(raw, *self.ends)
+        self.centre, self.unit = raw.mean(0), np.maximum(raw.std(0), 1e-3)
+        self.own = (raw - self.centre) / self.unit
+
+    def of(self, queries: Queries, estimate: Array) -> tuple[Array, Array]:
+        """Signs as (query, sign, response), and each query's remoteness over the sample's limit."""
+        remoteness, local = self._surroundings(queries)
+        raw = np.clip(self._raw(queries.curves, remoteness, local, estimate), *self.ends)
+        novelty = np.where(remoteness > 0, NOVEL + 1.0, 0.0)  # if the sampled curves are all the same
+        np.divide(remoteness, self.limit, out=novelty, where=self.limit > 0)
+        return (raw - self.centre) / self.unit, novelty.max(1)
+
+    def _raw(self, curves: Array, remoteness: Array, local: Array, estimate: Array) -> Array:
+        sizes, sides = np.split(local, 2, axis=2)
+        shared = [np.log(remoteness / self.usual + 0.3)]
+        shared += [self.lens.of(curves)] if self.lens else []
+        levels = np.linspace(0, 1, len(self.ranked))
+        rank = [np.interp(e, ranked, levels) for e, ranked in zip(np.nan_to_num(estimate).T, self.ranked.T)]
+        repeated = np.hstack(shared)[..., None].repeat(len(rank), axis=2)
+        return np.hstack([np.log(sizes + 0.1), sides, np.transpose(rank)[:, None], repeated])
 
     def _surroundings(self, queries: Queries) -> tuple[Array, Array]:
-        """Remoteness as (query, space), and the mean size of nearby errors as (query, space, response)."""
         remoteness = np.zeros((len(queries), len(self.searches)))
-        local = np.ones((*remoteness.shape, len(self.bounds)))
+        local = np.zeros((*remoteness.shape, self.searches[0].training.y.shape[1]))
         for s, search in enumerate(self.searches):
 
-            def work(ball: Ball, s: int = s, sizes: Array = search.training.y) -> None:
+            def work(ball: Ball, s: int = s, values: Array = search.training.y) -> None:
                 radii, some = _REACH.radii(ball), ball.count[:, 0] > 0
                 weights = kernel_weights("epanechnikov", ball, radii[:, 1])[some]
-                total = np.einsum("ij,ijc->ic", weights, ball.responses(sizes)[some])
+                total = np.einsum("ij,ijc->ic", weights, ball.responses(values)[some])
                 remoteness[ball.rows[some], s] = radii[some, 0]
                 local[ball.rows[some], s] = total / weights.sum(1, keepdims=True)
 
-            search.visit(self.sample.renumbered(queries), _REACH, work, len(self.bounds))
+            search.visit(self.sample.renumbered(queries), _REACH, work, local.shape[2])
         return remoteness, local
-
-    def _signs(self, remoteness: Array, local: Array) -> Array:
-        relative = np.minimum(remoteness, self.limit) / np.where(self.usual > 0, self.usual, 1)
-        return np.log(np.hstack([np.broadcast_to(relative[..., None] + 0.3, local.shape), local + 0.1]))
 
 
 def _relative_sizes(errors: Array) -> Array:
@@ -117,18 +147,30 @@ def _relative_sizes(errors: Array) -> Array:
     return np.divide(sizes, sizes.mean(0), out=np.ones(sizes.shape), where=sizes.any(0))
 
 
-def _log_linear(signs: Array, sizes: Array) -> Array:
-    """Slopes (sign, response) of the log of the expected size, none negative, by a Laplace likelihood.
+def _log_linear(signs: Array, sizes: Array) -> tuple[Array, Array]:
+    """Slopes (sign, response) of the log of the expected size, and each curve's as if it were left out.
 
-    A slope loses one standard error, so that a sign which tells nothing is left out.
+    The likelihood is Laplace's. A slope of t standard errors keeps the share 1 - 2 / t ** 2 of itself, so
+    that a sign which tells nothing drops out (Breiman's garrote).
     """
-    n, unit = len(sizes), np.maximum(signs.std(0), 1e-3)
-    signs, slopes, fitted = signs / unit, np.zeros(unit.shape), np.zeros(sizes.shape)
+    n, slopes, fitted = len(sizes), np.zeros(signs.shape[1:]), np.zeros(sizes.shape)
+
+    def excess() -> Array:
+        return np.minimum(sizes * np.exp(-fitted), 6) - 1
+
     for _ in range(20):
-        fitted += (np.minimum(sizes * np.exp(-fitted), 6) - 1).mean(0)
+        fitted += excess().mean(0)
         for j, sign in enumerate(signs.swapaxes(0, 1)):
-            pull = (sign * (np.minimum(sizes * np.exp(-fitted), 6) - 1)).sum(0) + n * slopes[j]
-            slope = np.maximum(pull - np.sqrt(n), 0) / (n + 10)
+            pull = (sign * excess()).sum(0) + n * slopes[j]
+            slope = pull * (1 - 2 * n / np.maximum(pull**2, 2 * n)) / (n + 10)
             fitted += sign * (slope - slopes[j])
             slopes[j] = slope
-    return slopes / unit
+    leverage = 2 * (signs**2 * (slopes != 0)).sum(1) / (n + 10)  # twice, since the signs were also chosen
+    return slopes, (signs * slopes).sum(1) - np.minimum(leverage, 0.5) * excess()
+
+
+def _linear(signs: Array, targets: Array) -> Array:
+    """Slopes (sign, response) by ridge regression."""
+    signs = signs.transpose(2, 1, 0)
+    products = signs @ signs.swapaxes(1, 2) + 30 * np.eye(signs.shape[1])
+    return np.linalg.solve(products, signs @ targets.T[..., None])[..., 0].T

@@ -15,7 +15,7 @@ from fxr._numeric.auto.process import Process
 from fxr._numeric.notes import Kind
 from fxr._numeric.points import Points
 from fxr._numeric.proximity import write_neighbors
-from fxr._numeric.sample import Sample, positions, sampled_rows
+from fxr._numeric.sample import MOST_CURVES, Sample, positions, sampled_rows
 from fxr._numeric.spread import NOVEL, Spread
 from fxr._numeric.threads import in_threads, once
 from fxr._numeric.training import Queries, Training
@@ -24,16 +24,17 @@ from fxr._numeric.view import View
 Outputs = dict[str, Array]  # each (query, response, ...), to be filled in
 
 _BATCH = 2**16  # queries whose scores and local estimates are held at once
+_MOST_ERRORS = 2**16  # of each member, over the curves and responses that are judged together
 
 
 @dataclass(frozen=True)
 class Blending:
     roster: Roster
-    sharing: int = 1  # how many responses may have the same settings and weights
+    shared: bool = False  # whether responses may have the same settings and weights
     chooses = True
 
     def together(self, curves: int) -> int:
-        return self.sharing
+        return _MOST_ERRORS // min(curves, MOST_CURVES) if self.shared else 1
 
     def build(self, training: Training, learnt: dict[str, Array] | None) -> "Blend":
         return Blend(self.roster, training, learnt)
@@ -73,7 +74,7 @@ class Blend:
     def local_fit(self, queries: Queries, out: Outputs) -> None:
         members, (mean, processes, lines) = self.members, self.weights
         out["intercept"][:] = self.estimate(queries)
-        out["novelty"][:] = self._spread().scale(queries)[1][:, None]
+        out["novelty"][:] = self._spread().novelty(queries, out["intercept"])[:, None]
         out["novel"][:] = out["novelty"] > NOVEL
         out["k"][:], out["bandwidth"][:] = np.count_nonzero(members.tame), np.inf
         if lines.sum() > mean.sum() + processes.sum():

@@ -1,15 +1,18 @@
 """Probabilities of classes, from the default model's estimates of their indicators."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from fxr._numeric.arrays import Array
 from fxr._numeric.auto.blend import Blend
 from fxr._numeric.auto.members import Roster
+from fxr._numeric.threads import once
 from fxr._numeric.training import Queries, Training
 
-_LINKS = [(floor, power) for floor in (1e-3, 0.01, 0.03, 0.1, 0.3, 1) for power in np.geomspace(0.5, 16, 11)]
+_FLOOR = 0.05  # added to an estimate before its logarithm is taken
+_PRIOR_VARIANCE = 3  # of every coefficient
 
 
 @dataclass(frozen=True)
@@ -26,22 +29,57 @@ class Classifying:
 
 
 class Classifier:
-    """A probability is in proportion to ``(estimate + floor) ** power``, with the least left-out log loss."""
+    """A multinomial logistic regression on the blend's left-out estimates and on the leading lens's scores.
+
+    The scores mend the borders between similar classes, which least squares places badly. Their
+    coefficients come from every sampled curve, so under exclusion rules they are not used.
+    """
 
     def __init__(self, blend: Blend) -> None:
-        self.blend, self.learnt, training = blend, blend.learnt, blend.members.training
-        self.seen = training.y[training.rows].any(0)
-        y = blend.members.sample.training.y
-        estimate = y - self.learnt["residual"][:, : len(y)].T
-        known = np.isfinite(estimate[:, 0])
-        # As if one more curve had a label at random, so that a clean split does not promise certainty.
-        targets = (y[known] + 1 / (len(y) * self.seen.sum()))[:, self.seen]
-        fits = [(targets * np.log(self._link(estimate[known], *link)[:, self.seen])).sum() for link in _LINKS]
-        self.link = _LINKS[np.argmax(fits)]
+        self.blend, self.learnt, self.training = blend, blend.learnt, blend.members.training
+        self.seen = self.training.y[self.training.rows].any(0)
+        self._coefficients: dict[int, Array] = {}
 
     def probability(self, queries: Queries, out: dict[str, Array]) -> None:
-        out["probability"][:] = self._link(self.blend.estimate(queries), *self.link)
+        evidence, features = self._evidence(self.blend.estimate(queries)), self._features(queries.curves)
+        folds = np.full(len(queries), -1) if queries.position is None else self.training.fold_of(queries)
+        out["probability"][:] = np.where(np.isnan(evidence[:, :1]), np.nan, 0)
+        for fold in np.unique(folds).tolist():
+            rows = np.flatnonzero(folds == fold)
+            coefficients = once(self._coefficients, fold, partial(self._fit, fold))
+            logs = _log_probabilities(coefficients, evidence[rows], features[rows])
+            out["probability"][rows[:, None], self.seen] = np.exp(logs)
 
-    def _link(self, estimate: Array, floor: float, power: float) -> Array:
-        odds = (np.clip(estimate, 0, 1) + floor) ** power * self.seen
-        return odds / odds.sum(1, keepdims=True)
+    def _evidence(self, estimate: Array) -> Array:
+        return np.log(np.clip(estimate[:, self.seen], 0, 1) + _FLOOR)
+
+    def _features(self, curves: Array) -> Array:
+        ones, lens = np.ones((len(curves), 1)), self.blend.members.lens(self.blend.guide)
+        return ones if self.training.rules else np.hstack([ones, lens.of(curves)])
+
+    def _fit(self, fold: int) -> Array:
+        from scipy.optimize import minimize
+
+        sample = self.blend.judged
+        estimate = sample.training.y - self.learnt["residual"][:, : len(sample)].T
+        rows = np.isfinite(estimate[:, 0])
+        if fold >= 0:
+            rows &= self.training.folds.teachers[fold, sample.rows]
+        y, evidence = sample.training.y[rows][:, self.seen], self._evidence(estimate[rows])
+        features = self._features(sample.curves)[rows]
+        start = np.r_[1, np.zeros(features.shape[1] * y.shape[1])]  # the blend's own word
+
+        def objective(coefficients: Array) -> tuple[float, Array]:
+            logs, gap = _log_probabilities(coefficients, evidence, features), coefficients - start
+            excess = np.exp(logs) - y
+            gradient = np.r_[(excess * evidence).sum(), (features.T @ excess).ravel()]
+            return gap @ gap / (2 * _PRIOR_VARIANCE) - (y * logs).sum(), gradient + gap / _PRIOR_VARIANCE
+
+        bounds = [(0, None), *[(None, None)] * (len(start) - 1)]
+        return minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
+
+
+def _log_probabilities(coefficients: Array, evidence: Array, features: Array) -> Array:
+    logits = coefficients[0] * evidence + features @ coefficients[1:].reshape(features.shape[1], -1)
+    logits -= logits.max(1, keepdims=True)
+    return logits - np.log(np.exp(logits).sum(1, keepdims=True))

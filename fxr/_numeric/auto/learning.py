@@ -100,13 +100,13 @@ def _unit(y: Array) -> Array:
 
 
 class _Trial:
-    """Every member's estimate for each sampled curve, with that curve's y in neither the fit nor the tuning."""
+    """Every member's estimate for each sampled curve, with its y in neither the fit nor the tuning."""
 
     def __init__(self, members: Members) -> None:
         self.members, held, roster = members, members.sample.training, members.roster
         self.y, self.queries = held.y, members.sample.left_out()
         self.unit = np.full(1, _unit(self.y).max()) if roster.labels else _unit(self.y)
-        self.standard = (self.y - self.y.mean(0)) / self.unit
+        self.standard = (self.y - np.median(self.y, axis=0)) / self.unit
         self.barred = members.sample.barred(self.queries.spans, self.queries.position)
         lenses = in_threads(members.lens, range(len(roster.metrics)))
         self.metrics = [metric for metric, lens in enumerate(lenses) if len(lens.variance)]
@@ -149,7 +149,7 @@ class _Trial:
         rows = self._tuning_rows(self.fold > 0 if self.halves else members.tame)
         tuned = in_threads(lambda metric: tune(members.lens(metric), rows, self.standard), metrics)
         self.settings[metrics] = [settings for settings, _ in tuned]
-        if not members.roster.labels:
+        if not members.roster.labels and self.standard.any():
             best = metrics[np.argmin([error for _, error in tuned])]
             lens = members.lens(best)
             process = Process(Covariance(lens, self.settings[best]), lens.scores, self.standard, True)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from fxr._numeric.arrays import TIE, Array, frozen
-from fxr._numeric.auto.lens import Lens
 from fxr._numeric.ball import Ball, Reach
 from fxr._numeric.domain import Domain
+from fxr._numeric.lens import Lens
 from fxr._numeric.local import fit_locally
 from fxr._numeric.search import Search
 from fxr._numeric.source import Held
@@ -33,7 +33,7 @@ class Lines:
         return scores[:, :_SLOPES] * self.gain
 
     def fit(self, queries: Queries, scores: Array, ks: Array, ridges: Array) -> tuple[Array, Array]:
-        """Estimates as (query, k, ridge, response), NaN where the rules leave no neighbour; and bandwidths."""
+        """Estimates as (query, k, ridge, response), NaN where there is no neighbour; and bandwidths."""
         own, reach, responses = self._leading(scores), Reach(ks), self.search.training.y
         estimates = np.empty((len(queries), len(ks), len(ridges), responses.shape[1]))
         bandwidths = np.empty(estimates.shape[:2])

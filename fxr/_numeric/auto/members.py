@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fxr._numeric.arrays import Array
-from fxr._numeric.auto.lens import Lens
 from fxr._numeric.auto.lines import KS, RIDGES, Lines
 from fxr._numeric.auto.process import Covariance, Process
+from fxr._numeric.lens import Lens
 from fxr._numeric.sample import Sample
 from fxr._numeric.space import Space
 from fxr._numeric.threads import once
@@ -33,7 +33,7 @@ class Roster:
         return 1 + len(self.metrics) * (1 + len(self.ks) * len(RIDGES))
 
     def by_kind(self, values: Array) -> tuple[Array, Array, Array]:
-        """Views of an array over members: the mean; processes by metric; local fits by metric, k and ridge."""
+        """Views of such an array: the mean; processes by metric; local fits by metric, k and ridge."""
         count = len(self.metrics)
         return values[:1], values[1 : 1 + count], values[1 + count :].reshape(count, -1, len(RIDGES))
 
@@ -55,7 +55,8 @@ class Members:
         return once(self._built, ("space", metric), lambda: recipe._space(held, Space(held.domain.weights)))
 
     def lens(self, metric: int) -> Lens:
-        return once(self._built, ("lens", metric), lambda: Lens(self.sample, self.space(metric)))
+        scores = int(np.clip(len(self.sample) // 6, 30, 50))
+        return once(self._built, ("lens", metric), lambda: Lens(self.sample, self.space(metric), scores))
 
     def lines(self, metric: int) -> Lines:
         def build() -> Lines:

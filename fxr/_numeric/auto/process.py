@@ -8,7 +8,7 @@ those two terms, and the log of the noise.
 import numpy as np
 
 from fxr._numeric.arrays import Array, slices
-from fxr._numeric.auto.lens import Lens
+from fxr._numeric.lens import Lens
 from fxr._numeric.threads import once
 
 _PRIOR_MEAN = np.array([-1, 0.3, 0, 0.3, -3])
@@ -129,7 +129,7 @@ class Process:
 
 
 def tune(lens: Lens, rows: Array, y: Array) -> tuple[Array, float]:
-    """The most probable settings for some rows of a standardised y, and their mean absolute left-out error."""
+    """The most probable settings for some rows of a standardised y, and the mean absolute left-out error."""
     settings, error = _PRIOR_MEAN, np.inf
     for _ in range(3):
         if len(rows) < 2 or not np.ptp(y[rows], axis=0).any():
@@ -161,9 +161,9 @@ def _most_probable(lens: Lens, scores: Array, y: Array, start: Array) -> Array:
 
 
 def improbability(covariance: Covariance, scores: Array, y: Array) -> tuple[float, Array]:
-    """Minus the log likelihood of one response at the best overall variance, and its gradient in the settings.
+    """Minus the log likelihood at the best overall variance, and its gradient in the settings.
 
-    Several responses count as one, their mean, since they are seldom independent.
+    That of several responses is their mean and not their sum, since they are seldom independent.
     """
     values, slope = covariance.between(scores, scores)
     factor = covariance.factor(values)

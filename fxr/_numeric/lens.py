@@ -13,9 +13,9 @@ from fxr._numeric.training import embedded
 class Lens:
     """The scores' variances sum to 1. There are none if the semi-metric cannot tell the curves apart."""
 
-    def __init__(self, sample: Sample, space: Space) -> None:
+    def __init__(self, sample: Sample, space: Space, count: int) -> None:
         self.domain = sample.training.domain
-        axes = principal_axes(sample.training, space, int(np.clip(len(sample) // 6, 30, 50)))
+        axes = principal_axes(sample.training, space, count)
         real = axes.variance > _rounding(space, self.domain.select(evenly(sample.curves, 8)))
         total = axes.variance[real].sum()
         self.variance = axes.variance[real] / total
