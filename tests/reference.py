@@ -148,7 +148,7 @@ def default_kappa(F, counts, widths):
     spread = np.sum(F[pilot] * (1 - F[pilot]) * widths)
     by_chance = spread * (1 / counts[pilot] - 1 / counts[-1])
     observed = np.sum((F[pilot] - F[-1]) ** 2 * widths)
-    return spread * (1 / 6 + (by_chance / (by_chance + observed) if by_chance + observed else 1))
+    return spread * (1 / 6 + (by_chance / (by_chance + observed) if by_chance else 1))
 
 
 def goldenshluger_lepski(d, y, bandwidths, kernel="uniform", *, kappa=None, y_range=None, norms=None):

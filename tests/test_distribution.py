@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fxr
 from fxr import GoldenshlugerLepski
+from fxr._numeric.points import Points
 from fxr.metrics import L2, Lp
 
 X, Y, NEW = problem(n=60, queries=8)
@@ -181,3 +182,32 @@ def test_the_ball_about_the_origin_is_closed():
         response([0, 1, 2]), levels([1])[0], bandwidth=rule, metric=L2()
     )
     agree(path.variance, np.log(3) / np.array([1, 2]))
+
+
+@pytest.mark.parametrize("kernel", ["uniform", "biweight"])
+def test_ties_by_rounding_do_not_move_the_default_kappa(kernel):
+    """The pilot and the widest ball hold the same curves, at radii that differ in the last digit."""
+    rng = np.random.default_rng(0)
+    level = np.r_[0.02, 0.1, 0.15, 0.2, 0.3 * (1 + 1e-14 * np.arange(8))]
+    for values in rng.standard_normal((10, 12)):
+        _, V, _ = reference.goldenshluger_lepski(level, values, level[reference.default_ks(12) - 1], kernel)
+        path = levels(level).fda.cond_cdf_path(response(values), levels([0])[0], kernel=kernel, metric=L2())
+        agree(path.variance[: len(V)], V)
+
+
+def test_crps_is_its_definition():
+    weights = np.array([reference.kernel_weights(d, "triangular", k=9) for d in D])
+    scores = Points.of(np.tile(y, (8, 1)), weights).crps(y[:8])
+    agree(scores, [reference.crps(W, y, observed) for W, observed in zip(weights, y)])
+
+
+def test_empty_balls_do_not_flatter_a_small_bandwidth():
+    assert X.fda.cond_cdf(Y, at=X[0], bandwidth=[1e-6, 0.6], metric=L2()).attrs["bandwidth"] == 0.6
+
+
+def test_a_level_that_rounding_lifts_keeps_its_quantile():
+    q = np.arange(1, 11) * 0.1  # the third is 0.30000000000000004
+    quantiles = levels(range(10)).fda.cond_quantile(
+        response(range(10)), levels([0])[0], q=q, k=10, metric=L2()
+    )
+    assert_array_equal(quantiles, range(10))

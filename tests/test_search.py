@@ -14,7 +14,7 @@ N = 3600
 @pytest.fixture(autouse=True)
 def always_screen(monkeypatch):
     """Searches this small would otherwise measure every pair."""
-    monkeypatch.setattr("fxr._numeric.index._WORTH_SCREENING", 0)
+    monkeypatch.setattr("fxr._numeric.index.screening_pays", lambda *args: True)
 
 
 def walks(rng, n=N, points=24):
