@@ -93,5 +93,6 @@ def _content(path: Path) -> dict[str, Any]:
 
 
 def _descendants(base: type) -> list[type]:
-    own: list[type] = [cls for cls in base.__subclasses__() if cls.__module__.startswith("fxr.")]
+    children: list[type] = base.__subclasses__()
+    own = [cls for cls in children if cls.__module__.startswith("fxr.")]
     return own + [descendant for cls in own for descendant in _descendants(cls)]

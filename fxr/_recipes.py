@@ -113,7 +113,7 @@ class LocalLinear(Recipe):
             "rmse": learnt.label("loss", "rmse", about_y(reference, "left-out error of {}"), tail, rmse),
             "weight": learnt.label("loss", "weight", described("weight in the model", "1"), tail, weight),
         }
-        options = {
+        options: dict[str, Any] = {
             "metric": [repr(metric) for metric in metric_list(self.metric, reference)],
             "beta": [repr(beta) for beta in self.slopes(reference)],
             "ridge": method.ridges if self.slopes(reference) else [],

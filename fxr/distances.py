@@ -60,7 +60,7 @@ def distance(
            [6., 0.]])
     """
     reference = Reference(curves, y, dim, sample_dim)
-    question = Question("distance", {"distance": np.full(reference.samples.size, np.nan)})
+    question = Question("distance", {"distance": np.full(reference.samples.size, np.nan)}, by_block=True)
     answer = _fitted(reference, metric).ask(at, question)
     attrs = described("distance between curves", reference.units(metric._powers()), metric=repr(metric))
     return answer.label("distance", "distance", attrs, reference_tail(reference))

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from html import escape
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -24,8 +25,8 @@ class Model:
     """What :func:`fit` returns and :func:`open_model` reads.
 
     Every method takes the new curves ``at`` first. Without them it answers for each training curve with
-    that curve left out. A model holds the training curves themselves, not a copy, so change them only
-    once you have finished with it.
+    that curve left out. A model keeps its own copy of training data that was in memory, and reads
+    chunked data again when asked.
 
     Examples
     --------
@@ -34,6 +35,8 @@ class Model:
     >>> model.predict(meat.absorbance[:3]).dims
     ('sample',)
     """
+
+    plot: Any  # ``fxr.plot.ModelPlots``, which that layer attaches
 
     def __init__(self, recipe: Recipe, fitted: Fitted) -> None:
         self._recipe, self._fitted = recipe, fitted

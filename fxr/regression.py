@@ -178,7 +178,7 @@ def fit(
     """
     if method not in RECIPES:
         raise ValueError(f"method={method!r} is unknown. Choose from {list(RECIPES)}.")
-    recipe, reference = RECIPES[method].of(options), Reference(curves, y, dim, sample_dim)
+    recipe, reference = RECIPES[method].of(options), Reference(curves, y, dim, sample_dim, own=True)
     fitted = _unfitted(recipe, reference, exclude)
     # With nothing to choose, the work is worth doing now only if it can be kept.
     if fitted.method.chooses or (not reference.is_chunked and reference.cells.size <= MOST_KEPT):

@@ -264,3 +264,9 @@ def test_errors_name_the_remedy():
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             call()
+
+
+def test_one_axis_of_a_large_matrix_is_the_first_of_many():
+    values = np.random.default_rng(0).normal(size=(700, 650)).cumsum(1)
+    X = xr.DataArray(values, dims=("sample", "t"), coords={"t": np.arange(650)})
+    xr.testing.assert_allclose(X.fda.fpca(1, dim="t"), X.fda.fpca(3, dim="t").isel(component=[0]), rtol=1e-8)

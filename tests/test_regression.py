@@ -236,5 +236,11 @@ def test_an_empty_ball_counts_against_a_bandwidth_as_the_mean_would():
         estimates = reference.left_out(
             lambda *a, h=h: reference.nadaraya_watson(*a, "epanechnikov", h=h), OWN_D, y
         )
-        errors.append(np.mean((np.nan_to_num(estimates, nan=y.mean()) - y) ** 2))
+        error = np.mean((np.nan_to_num(estimates, nan=y.mean()) - y) ** 2)
+        errors.append(np.inf if np.isnan(estimates).all() else error)
     agree(X.fda.fit(Y, method="kernel", bandwidth=bandwidths, metric=L2()).cv.rmse ** 2, errors)
+
+
+def test_a_bandwidth_that_reaches_no_curve_is_never_chosen():
+    noise = Y.copy(data=np.random.default_rng(0).normal(size=len(Y)))
+    assert X.fda.kernel_regression(noise, bandwidth=[1e-6, 99], metric=L2()).attrs["bandwidth"] == 99

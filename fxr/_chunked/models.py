@@ -62,49 +62,65 @@ def ask(
     report: Callable[[Notes], None],
 ) -> dict[str, Any]:
     """``Cells.ask`` as dask arrays, with nothing computed."""
-    width = max(curves.shape[2], cells.responses * sum(blank.size for blank in question.blanks.values()))
     streamed = _is_streamed(cells)
+    cells = _as_sources(cells) if streamed else cells
+    parts = _by_block(question, cells.curves[0]) if streamed and question.by_block else [question]
+    answers = max(sum(blank.size for blank in part.blanks.values()) for part in parts)
+    width = max(curves.shape[2], cells.responses * answers)
     across = (1,) * len(cells.curves) if streamed else _cell_chunks(cells, curves.shape[1] * width)
     most = BLOCK_BYTES // (8 * width * max(across))
     down = regrouped(chunks_of(curves, 1), most if streamed else min(most, QUERIES_A_TASK), 2 * most)
-    models, job, answer = _blocks(cells, across), shared((question, report)), dask.delayed(_answer)
     # Beside streamed curves, a block of queries reads itself when its turn comes, and only so many have a
     # turn at once. Otherwise dask would load them all while the first pass runs.
     queries = (_unread if streamed else pieces)(curves, across if len(curves) > 1 else (1,), down)
-    turns = deque([None] * (parallel_tasks() if streamed and not question.scans else 1))
-    starts = [cut.start for cut in cuts(down)]
-    rows = list(zip(pieces(spans[None], (1,), down)[0] if spans.size else [None] * len(down), starts))
-    results: list[list[Any]] = []
-    for i, (model, cut) in enumerate(zip(models, cuts(across))):
-        results.append([])
-        for block, (own_spans, row) in zip(queries[i % len(queries)], rows):
-            results[-1].append(
-                answer(job, model, block, own_spans, cut.start, row, left_out, turns.popleft())
-            )
-            turns.append(dask.delayed(bool)(results[-1][-1]) if streamed else None)
+    turns = deque([None] * (parallel_tasks() if streamed and not parts[0].scans else 1))
+    own_spans = pieces(spans[None], (1,), down)[0] if spans.size else [None] * len(down)
+    models, cell_cuts, row_cuts = _blocks(cells, across), cuts(across), cuts(down)
+    jobs = [shared((part, left_out, None if k else report)) for k, part in enumerate(parts)]
 
-    def assembled(name: str, blank: Array) -> Any:
-        def block(result: Any, *size: int) -> Any:
-            shape = (*size, cells.responses, *blank.shape)
-            return dask.array.from_delayed(dask.delayed(getitem)(result, name), shape, blank.dtype)
+    results, answer = {}, dask.delayed(_answer)
+    for i, j, k in np.ndindex(len(across), len(down), len(parts)):
+        block, first = queries[i % len(queries)][j], (cell_cuts[i].start, row_cuts[j].start)
+        results[i, j, k] = answer(jobs[k], models[i], block, own_spans[j], *first, turns.popleft())
+        turns.append(dask.delayed(bool)(results[i, j, k]) if streamed else None)
 
-        strips = ([block(r, a, d) for r, d in zip(strip, down)] for strip, a in zip(results, across))
-        return dask.array.concatenate([dask.array.concatenate(strip, axis=1) for strip in strips])
+    def tile(name: str, i: int, j: int, k: int) -> Any:
+        blank = parts[k].blanks[name]
+        shape = (across[i], down[j], cells.responses, *blank.shape)
+        return dask.array.from_delayed(dask.delayed(getitem)(results[i, j, k], name), shape, blank.dtype)
 
-    return {name: assembled(name, blank) for name, blank in question.blanks.items()}
+    def joined(name: str, *place: int) -> Any:
+        if len(place) == 3:
+            return tile(name, *place)
+        axis, chunks = [(0, across), (1, down), (-1, parts)][len(place)]
+        return dask.array.concatenate([joined(name, *place, i) for i in range(len(chunks))], axis)
+
+    return {name: joined(name) for name in question.blanks}
 
 
-def _answer(
-    job: Any, cells: Cells, curves: Any, spans: Any, cell: int, row: int, left_out: bool, _: Any
-) -> Any:
-    question, report = job
+def _by_block(question: Question, source: Streamed) -> list[Question]:
+    return [
+        replace(
+            question,
+            blanks={k: v[block] for k, v in question.blanks.items()},
+            arguments=(block,),
+            scans=False,
+        )
+        for wave in source.waves()
+        for block in wave
+    ]
+
+
+def _answer(job: Any, cells: Cells, curves: Any, spans: Any, cell: int, row: int, _turn: Any) -> Any:
+    question, left_out, report = job
     curves = curves if isinstance(curves, np.ndarray) else curves.compute()
     spans = np.empty((curves.shape[1], 0, 2)) if spans is None else spans[0]
     position = np.arange(row, row + curves.shape[1]) if left_out else None
     out, trained, asked = cells.ask(question, curves, spans, position)
-    trained = [(c, note) for c, note in trained if row == 0 or note.kind is not Kind.GAPS]
-    asked = [(c, replace(note, row=note.row + row)) for c, note in asked]
-    report([(c + cell, note) for c, note in trained + asked])
+    if report:
+        trained = [(c, note) for c, note in trained if row == 0 or note.kind is not Kind.GAPS]
+        asked = [(c, replace(note, row=note.row + row)) for c, note in asked]
+        report([(c + cell, note) for c, note in trained + asked])
     return out
 
 
@@ -132,7 +148,6 @@ def _cell_chunks(cells: Cells, query_values: int) -> tuple[int, ...]:
 
 def _blocks(cells: Cells, chunks: tuple[int, ...]) -> list[Any]:
     """Delayed ``Cells`` that a task can ask."""
-    cells = _as_sources(cells) if _is_streamed(cells) else cells
     lazy = {name: array for name in ("curves", "y") if dask.is_dask_collection(array := getattr(cells, name))}
     rules = cells.problem.rules
     if not lazy and not dask.is_dask_collection(rules.held):

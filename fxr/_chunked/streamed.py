@@ -18,7 +18,7 @@ class Streamed:
     def __init__(self, array: Any) -> None:
         self.shape, self.dtype = array.shape, array.dtype
         rows = BLOCK_BYTES // (8 * array.shape[1])
-        chunks = regrouped(chunks_of(array, 0), rows, 2 * rows)
+        chunks = regrouped(chunks_of(array, 0), rows, 3 * rows)
         self._blocks = cuts(chunks)
         self._delayed = dict(
             zip((b.start for b in self._blocks), array.rechunk((chunks, -1)).to_delayed()[:, 0])

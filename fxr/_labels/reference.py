@@ -17,10 +17,18 @@ class Reference:
     """``values`` is (cell, curve, point) and ``targets`` (cell, curve, response), in NumPy or dask."""
 
     def __init__(
-        self, curves: Curves, y: xr.DataArray | str | None, dim: Dims, sample_dim: Dims, pool: bool = False
+        self,
+        curves: Curves,
+        y: xr.DataArray | str | None,
+        dim: Dims,
+        sample_dim: Dims,
+        pool: bool = False,
+        own: bool = False,
     ) -> None:
         self.curves, y = split_response(curves, y)
         self.roles = roles = resolve_roles(self.curves, dim, sample_dim, y, pool)
+        if own:  # it outlives the call, so later changes to the user's arrays must not reach it
+            self.curves, y = self.curves.copy(deep=True), None if y is None else y.copy()
         self.grid = Grid(self.curves, roles)
         self.cells, self.samples = Axis.of(self.curves, roles.cell), Axis.of(self.curves, roles.sample)
         if not self.cells.size * self.samples.size:

@@ -42,6 +42,7 @@ class Question:
     blanks: Mapping[str, Array]  # one answer of each output: its shape, its dtype, and the value for none
     arguments: tuple[Any, ...] = ()
     scans: bool = True  # whether answering reads the training curves
+    by_block: bool = False  # its last axis is the training curves, and its argument may name a block of them
     lists_ties: bool = (
         False  # whether it costs a step for every tied curve, so identical queries should share
     )

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from fxr._numeric.arrays import Array
+from fxr._numeric.arrays import Array, slices
+from fxr._numeric.source import Held
 from fxr._numeric.space import Space
+from fxr._numeric.threads import in_threads
 from fxr._numeric.training import Training
 
 NEGLIGIBLE = 1e-13  # a variance this far below the largest is rounding
@@ -47,24 +50,30 @@ def principal_axes(training: Training, space: Space, count: int) -> Components:
             "Coarsen the curves, or use a metric and beta that learn nothing."
         )
     idle = root == 0  # points that weigh nothing still follow the scores
-    if n < len(root):
-        centred = training.table(space, partial(np.add, -origin))[training.rows]
+    # A few axes of a large matrix in memory are found sooner by products with it than from its scatter.
+    implicit = isinstance(training.source, Held) and min(n, len(root)) > 600 * count
+    from_rows = n < len(root) or implicit
+    if from_rows:
+        centred = training.table(space, partial(np.add, -origin))
+        centred = centred if n == len(centred) else centred[training.rows]
         shift = centred.mean(0)
         centred -= shift
         followers = centred[:, idle]
         centred *= root
-        scatter = centred @ centred.T
+        scatter = _gram_operator(centred) if implicit else centred @ centred.T
+        trace = np.vdot(centred, centred)
     else:
         sums, scatter = training.total(space, partial(_sums_and_scatter, origin))
         shift = sums / n
         scatter = (scatter - sums[:, None] * shift) * root[:, None]
         followers = scatter[:, idle]
         scatter *= root
-    values, vectors = _leading_eigenpairs(scatter, count)
+        trace = np.trace(scatter)
+    values, vectors = _leading_eigenpairs(scatter, count, trace)
     rank = np.count_nonzero(values > max(NEGLIGIBLE * values[0], _rounding(n, origin, space)))
     values, axes = values[:rank], vectors[:, :rank].T
     (directions, loadings), variance = np.zeros((2, count, len(root))), np.zeros(count)
-    if n < len(root):
+    if from_rows:
         axes = axes / np.sqrt(values)[:, None]
         axes, loadings[:rank, idle] = axes @ centred, axes @ followers
     else:
@@ -73,9 +82,7 @@ def principal_axes(training: Training, space: Space, count: int) -> Components:
     np.divide(axes, root, out=loadings[:rank], where=~idle)
     # The variables of a Dataset have their own units, which must not decide a sign.
     signs = _signs((directions[:, ~idle] / root[~idle]) if training.domain.rescale else loadings[:, ~idle])
-    return Components(
-        origin + shift, directions * signs, loadings * signs, variance, np.trace(scatter) / max(n - 1, 1)
-    )
+    return Components(origin + shift, directions * signs, loadings * signs, variance, trace / max(n - 1, 1))
 
 
 def _rounding(n: int, origin: Array, space: Space) -> float:
@@ -88,17 +95,32 @@ def _sums_and_scatter(origin: Array, points: Array, rows: Array) -> list[Array]:
     return [np.ones(len(centred)) @ centred, centred.T @ centred]
 
 
-def _leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+def _gram_operator(rows: Array) -> Any:
+    """``rows @ rows.T``, never formed."""
+    from scipy.sparse.linalg import LinearOperator
+
+    strips = slices(len(rows), -(-len(rows) // 8))
+
+    def times(vector: Array) -> Array:
+        combined = np.sum(in_threads(lambda strip: vector[strip] @ rows[strip], strips), axis=0)
+        return np.concatenate(in_threads(lambda strip: rows[strip] @ combined, strips))
+
+    return LinearOperator((len(rows), len(rows)), times, dtype=float)
+
+
+def _leading_eigenpairs(matrix: Any, count: int, trace: float) -> tuple[Array, Array]:
     from scipy.linalg.lapack import dsyevr
 
-    size = len(matrix)
+    size = matrix.shape[0]
     count = min(count, size)
-    if size > 200 + 10 * count and np.trace(matrix) > 0:
+    if not trace > 0:
+        return np.zeros(count), np.zeros((size, count))
+    if size > 200 + 10 * count:
         from scipy.sparse.linalg import eigsh
 
         start = np.random.default_rng(0).standard_normal(size)
-        values, vectors = eigsh(matrix / np.trace(matrix), count, which="LA", v0=start)
-        values *= np.trace(matrix)
+        values, vectors = eigsh(matrix / trace, count, which="LA", v0=start, ncv=2 * count + 10)
+        values *= trace
     else:
         values, vectors = dsyevr(matrix, range="I", il=size - count + 1, iu=size)[:2]
     return values[:count][::-1], vectors[:, ::-1]

@@ -34,12 +34,17 @@ class Index:
         self._built: dict[Any, Any] = {}
         self._searched = False
 
-    def visit(self, queries: Queries, reach: Reach, radius: Array, work: Callable[[Ball], Any]) -> None:
-        """Hand ``work`` the ball of every query, some queries at a time, from several threads."""
+    def visit(
+        self, queries: Queries, reach: Reach, radius: Array, work: Callable[[Ball], Any], earlier: int = 0
+    ) -> None:
+        """Hand ``work`` the ball of every query, some queries at a time, from several threads.
+
+        Nothing beyond ``radius`` is wanted: a bandwidth, or what ``earlier`` curves of other blocks reached.
+        """
         points = embedded(self.space, self.domain, queries.curves)
         own = np.full(len(points), -1) if queries.position is None else queries.position - self.start
         own = np.where((own >= 0) & (own < len(self.y)), own, -1)
-        tiles, fill = self._plan(points, reach)
+        tiles, fill = self._plan(points, reach, earlier)
 
         def search(rows: Array, capacity: int) -> None:
             if len(rows) > 1 and len(rows) * capacity > ENTRIES:
@@ -66,15 +71,18 @@ class Index:
     def _atoms(self) -> tuple[Array, Array, Array]:
         return frozen(self.starts, np.int64), frozen(self.members, np.int64), frozen(self.spans)
 
-    def _plan(self, queries: Array, reach: Reach) -> tuple[list[Array], Callable[..., bool]]:
+    def _plan(self, queries: Array, reach: Reach, earlier: int) -> tuple[list[Array], Callable[..., bool]]:
         """Tiles of queries, and the way to fill their shortlists: by the screen, or by measuring all."""
         from fxr._numeric.compiled.pairs import DOUBLES, remeasure
         from fxr._numeric.compiled.shortlist import select
 
         n, asked_before, self._searched = len(self.points), self._searched, True
-        can_screen = self.space.is_euclidean and n >= 1024 and (not reach.by_count or 32 * reach.k <= n)
+        size = self.points.shape[1]
+        # A survivor of the screen costs as much as this many pairs measured side by side.
+        selective = not reach.by_count or reach.k * min(32, 12 + 2000 / size) <= n + 3 * earlier
+        can_screen = self.space.is_euclidean and n >= 1024 and selective
         exact = frozen(self.points), frozen(self.space.weights)
-        if can_screen and screening_pays(n, self.points.shape[1], len(queries), asked_before):
+        if can_screen and screening_pays(n, size, len(queries), asked_before):
             screen = once(self._built, "screen", lambda: Screen(self.points, self.space.weights))
             sketch, leading, norms = screen.sketch(queries)
             same = queries.__array_interface__ == self.points.__array_interface__

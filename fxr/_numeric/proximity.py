@@ -12,7 +12,7 @@ from fxr._numeric.kernels import Kernel
 from fxr._numeric.local import smoother_weights
 from fxr._numeric.notes import Kind
 from fxr._numeric.selection import require_curves
-from fxr._numeric.source import Held, rows_in, scan
+from fxr._numeric.source import rows_in, scan
 from fxr._numeric.space import FEW, Ruler, Space
 from fxr._numeric.threads import in_threads, once
 from fxr._numeric.training import Queries, Training, embedded
@@ -57,18 +57,18 @@ class Surveyor:
 
         self.view.visit(queries, replace(reach, twins="listed"), work, [0])
 
-    def distance(self, queries: Queries, out: dict[str, Array]) -> None:
-        """Distances to every training curve; NaN for those that are missing."""
+    def distance(self, queries: Queries, out: dict[str, Array], block: slice | None = None) -> None:
+        """Distances to the curves in memory, or to one block of streamed ones; NaN for missing curves."""
         matrix, training = out["distance"][:, 0], self.training
         for fold, rows, part in self.view.by_fold(queries):
             space = self.view.search(fold).space
             points = embedded(space, training.domain, part.curves)
             target = matrix if part is queries else np.empty((len(rows), matrix.shape[1]))
-            if isinstance(training.source, Held):
+            if block is None:
                 _fill(training, self._ruler(fold, len(points) <= FEW), points, target)
             else:
                 job = partial(_block_distances, training.without_curves(), space, points)
-                np.concatenate(list(scan(training.source, job)), axis=1, out=target)
+                (target[:],) = training.source.map(job, [block])
             if part is not queries:
                 matrix[rows] = target
 

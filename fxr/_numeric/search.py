@@ -57,32 +57,39 @@ class Search:
         pending = slices(len(queries), step)
         while pending:
             part = pending.pop()
-            ball = self._stream(queries[part], reach)
-            if ball is None:
+            tiles = self._stream(queries[part], reach)
+            if tiles is None:
                 middle = (part.start + part.stop) // 2
                 pending += [slice(part.start, middle), slice(middle, part.stop)]
             else:
-                ball = replace(ball, rows=ball.rows + part.start)
-                in_threads(in_batches, [ball[tile] for tile in slices(len(ball.rows), TILE)])
+                in_threads(in_batches, [replace(ball, rows=ball.rows + part.start) for ball in tiles])
 
-    def _stream(self, queries: Queries, reach: Reach) -> Ball | None:
+    def _stream(self, queries: Queries, reach: Reach) -> list[Ball] | None:
         """One pass, in which each wave of blocks prunes with the radius that the earlier ones reached.
 
-        None if the balls turn out too wide for this many queries at once.
+        Gives the balls tile by tile, or None if they turn out too wide for this many queries at once.
         """
-        training, radius = self.training, np.full(len(queries), reach.radius)
+        training, radius, earlier = self.training, np.full(len(queries), reach.radius), 0
+        tiles = slices(len(queries), TILE // 4)
         best: list[Ball] = []
         for wave in with_progress(waves := training.source.waves(), len(waves)):
             blocks = [block for block in wave if len(training.rows[rows_in(block, training.rows)])]
-            search = partial(_search_block, training.without_curves(), self.space, queries, reach, radius)
-            for ball in training.source.map(search, blocks):
-                if ball is None:
-                    return None
-                best = [merged([*best, ball], reach, training.y)]
-                if _too_wide(len(queries), best[0]):
-                    return None
-                radius = best[0].radius(reach)
-        return best[0]
+            if not blocks:
+                continue
+            search = partial(
+                _search_block, training.without_curves(), self.space, queries, reach, radius, earlier
+            )
+            found: list[Any] = training.source.map(search, blocks)
+            if any(ball is None for ball in found):
+                return None
+            parts = [best[i : i + 1] + [ball[tile] for ball in found] for i, tile in enumerate(tiles)]
+            best = in_threads(partial(merged, reach=reach, y=training.y), parts)
+            if any(_too_wide(len(queries), ball) for ball in best):
+                return None
+            radius = np.concatenate([ball.radius(reach) for ball in best])
+            earlier = rows_in(blocks[-1], training.rows).stop
+            del found, parts  # before the next wave arrives
+        return best
 
 
 def _too_wide(queries: int, ball: Ball) -> bool:
@@ -95,14 +102,16 @@ def _search_block(
     queries: Queries,
     reach: Reach,
     radius: Array,
+    earlier: int,
     values: Array,
     block: slice,
 ) -> Ball | None:
     parts: list[Ball | None] = []
-    index = Index(training, space, values, block)
-    index.visit(
-        queries, reach, radius, lambda ball: parts.append(None if _too_wide(len(queries), ball) else ball)
-    )
+
+    def keep(ball: Ball) -> None:
+        parts.append(None if _too_wide(len(queries), ball) else ball)
+
+    Index(training, space, values, block).visit(queries, reach, radius, keep, earlier)
     balls = [part for part in parts if part is not None]
     if len(balls) < len(parts):
         return None

@@ -128,6 +128,7 @@ class Selector(ABC):
         """Mean losses as (response, beta, ridge, size), and how many curves they are over."""
         reach = replace(self.candidates.reach, sizes=sizes, twins=self.twins)
         parts: dict[int, tuple[Array, int]] = {}
+        reached = np.full(len(sizes), reach.by_count)  # whether any ball of each size held a curve
         for queries in self.training.left_out(self.most_left_out):
 
             def work(near: Nearby, queries: Queries = queries) -> None:
@@ -141,6 +142,7 @@ class Selector(ABC):
                     losses = losses if judges.all() else losses[:, judges]
                 else:  # an empty ball must not flatter a small bandwidth
                     blind = self.blind_loss(self.training.y[position])[:, None, None]
+                    reached[~np.isnan(losses).all((0, 1, 3, 4))] = True
                     losses = np.where(np.isnan(losses), blind, losses)
                 parts[position[0]] = losses.sum(1), losses.shape[1]
 
@@ -149,6 +151,7 @@ class Selector(ABC):
         if not count:
             raise TooFewCurves("The exclusion rules leave no curve a neighbour to choose by. Exclude less.")
         total = np.sum([parts[first][0] for first in sorted(parts)], axis=0)  # in an order no thread sets
+        total[:, ~reached & reached.any()] = np.inf
         return total.transpose(3, 0, 2, 1) / count, count
 
     def each(self, queries: Queries, work: Callable[[Chosen], Any], twins: Twins, load: int = 1) -> None:
