@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fxr._labels.fitted import Fitted
 from fxr._labels.layout import Axis, match_labels
 from fxr._labels.options import whole_number
-from fxr._labels.reference import Reference, split_response
+from fxr._labels.reference import split_response
+from fxr._labels.report import OneWarning
 from fxr._labels.results import plain_coords
 from fxr._labels.roles import Curves, Dims
-from fxr._labels.spans import Exclusions
 from fxr._labels.steps import Steps, evenly_chunked, in_order
 from fxr._numeric.arrays import Array
 from fxr._options import Exclude, Numbers, Response
-from fxr.model import Model
+from fxr.model import extended
 from fxr.regression import fit
 from fxr.series import windows
 
@@ -104,12 +103,14 @@ def forecast(
             f"At {curves.indexes[dim][first]} there are no past windows of {window} steps with {leads.max()} "
             "more observed after them. Use a later start, or a shorter window or lead."
         )
-    chosen = fit(*known_at(first), dim=argument, sample_dim=dim, exclude=exclude, **options)
     parts = []
-    for span in _spans(first, len(issued), update):
-        model = chosen if span.start == first else _with_archive(chosen, *known_at(span.start), exclude)
-        at = curves.isel({dim: span})
-        parts.append(model.predict(at) if q is None else model.quantile(at, q=q))
+    with OneWarning():
+        chosen = fit(*known_at(first), dim=argument, sample_dim=dim, exclude=exclude, **options)
+        for span in _spans(first, len(issued), update):
+            # An exclusion rule would not do: principal axes and scales would be learnt from the future.
+            model = chosen if span.start == first else extended(chosen, *known_at(span.start), exclude)
+            at = curves.isel({dim: span})
+            parts.append(model.predict(at) if q is None else model.quantile(at, q=q))
 
     result = xr.concat(parts, dim, coords="minimal", compat="override", join="exact")
     valid = steps.labels((issued[first:, None] + leads).ravel()).reshape(-1, len(leads))
@@ -179,16 +180,3 @@ def _spans(first: int, total: int, update: int | None) -> list[slice]:
         spans.append(slice(first, first + length))
         first += length
     return spans
-
-
-def _with_archive(model: Model, curves: Curves, y: xr.DataArray, exclude: Exclude) -> Model:
-    """The same choices on a longer record.
-
-    An exclusion rule would not do: principal axes and scales would still be learnt from the future.
-    """
-    earlier = model._fitted
-    reference = Reference(curves, y, [*map(str, model.dim)], [*map(str, model.sample_dim)])
-    exclusions = Exclusions.of(reference, exclude, windows=True)
-    fitted = Fitted(reference, earlier.method, exclusions, earlier.cells.learnt)
-    fitted._warned = True  # gaps in the record were reported when the choices were made
-    return Model(model._recipe, fitted)

@@ -14,10 +14,12 @@ from fxr._labels import summaries
 from fxr._labels.fitted import Fitted
 from fxr._labels.neighbors import neighbor_question, neighbor_table
 from fxr._labels.options import whole_number
+from fxr._labels.reference import Reference
 from fxr._labels.results import title
 from fxr._labels.roles import Curves
+from fxr._labels.spans import Exclusions
 from fxr._numeric.cells import Question
-from fxr._options import Numbers
+from fxr._options import Exclude, Numbers
 from fxr._recipes import Recipe
 
 
@@ -174,6 +176,13 @@ def open_model(path: str | PathLike[str]) -> Model:
     True
     """
     return Model(*_model_file.read(Path(path).expanduser()))
+
+
+def extended(model: Model, curves: Curves, y: xr.DataArray, exclude: Exclude) -> Model:
+    """The model's choices, with a longer record to search. That must begin with the model's own curves."""
+    reference = Reference(curves, y, model.dim, model.sample_dim)
+    exclusions = Exclusions.of(reference, exclude, windows=True)
+    return Model(model._recipe, model._fitted.extended(reference, exclusions))
 
 
 def _sizes(sizes: dict[Hashable, int], lead: str) -> str:

@@ -137,6 +137,20 @@ def test_a_skipped_step_is_a_gap_and_not_a_shift():
     xr.testing.assert_allclose(forecast(x.drop_isel(time=50), **SHAPE, **STATED), expected)
 
 
+@pytest.mark.parametrize("q", [None, 0.5])
+def test_a_backtest_over_a_gappy_record_warns_once(q):
+    x = record()
+    x[[50, 162, 171]] = np.nan
+    with pytest.warns(UserWarning) as caught:
+        result = forecast(x, start="2013-05", update=4, q=q, **SHAPE, **STATED)
+    (warning,) = caught
+    assert warning.filename == __file__
+    assert str(warning.message).startswith("6 of the curves are partly missing and left out")
+    assert "12 of the curves asked about are partly missing" in str(warning.message)
+    assert "give NaN (first: time=2013-07-01" in str(warning.message)
+    assert result.isnull().all("lead").sum() == 12
+
+
 @pytest.mark.parametrize(
     ("series", "options", "message"),
     [

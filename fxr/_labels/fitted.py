@@ -76,6 +76,12 @@ class Fitted:
             self._warned = True
         return self
 
+    def extended(self, reference: Reference, exclusions: Exclusions) -> "Fitted":
+        """The same choices on a reference that begins with this one's curves. It is silent on their gaps."""
+        longer = Fitted(reference, self.method, exclusions, self.cells.learnt)
+        longer._warned = True
+        return longer
+
     def learnt(self) -> Answer:
         """What the models learnt, to be labelled by cell and response."""
         reference = self.reference

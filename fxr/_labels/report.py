@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from fxr._labels.layout import Axis
@@ -21,6 +23,20 @@ _MESSAGES = {
     "bandwidth of the origin, so every V(h) is infinite. Centre the curves, or use ball='local'.",
     Kind.FEW_CURVES: "{count} of the models give NaN (first: {first}). {text}",
 }
+_NO_CURVES = "There are no usable curves: each is missing, has a gap, or lacks a response."
+# Each part of a job has its own queries, but meets the same training curves and models again.
+_ABOUT_TRAINING = (Kind.GAPS, Kind.FEW_CURVES)
+
+
+@dataclass(frozen=True)
+class _Finding:
+    count: int
+    first: str  # in the user's labels
+    text: str
+
+
+_Findings = dict[Kind, _Finding]
+_gathered: ContextVar[_Findings | None] = ContextVar("gathered", default=None)
 
 
 @dataclass(frozen=True)
@@ -34,26 +50,50 @@ class Report:
     silent: tuple[Kind, ...] = ()  # already told
 
     def __call__(self, notes: list[tuple[int, Note]]) -> None:
-        if not notes:
-            return
-        sentences = {kind: self._sentence(kind, notes) for kind in _MESSAGES}
+        kinds = {note.kind for _, note in notes if note.kind in _MESSAGES and note.kind not in self.silent}
+        findings = {kind: self._finding(kind, notes) for kind in kinds}
         failed = [note for _, note in notes if note.kind in (Kind.NO_CURVES, Kind.FEW_CURVES)]
         if failed and sum(note.count for note in failed) >= self.models:
-            reason = max(note.text for note in failed) or (
-                "There are no usable curves: each is missing, has a gap, or lacks a response."
-            )
-            raise TooFewCurves(f"{reason} {sentences[Kind.GAPS]}".strip())
-        if any(sentences.values()):
-            warnings.warn(" ".join(filter(None, sentences.values())), stacklevel=_caller_level())
+            reason = max(note.text for note in failed) or _NO_CURVES
+            raise TooFewCurves(f"{reason} {_sentences(findings, [Kind.GAPS])}".strip())
+        _tell(findings)
 
-    def _sentence(self, kind: Kind, notes: list[tuple[int, Note]]) -> str:
+    def _finding(self, kind: Kind, notes: list[tuple[int, Note]]) -> _Finding:
         found = [(cell, note) for cell, note in notes if note.kind is kind]
-        if not found or kind in self.silent:
-            return ""
         cell, note = min(found, key=lambda pair: (pair[0], pair[1].row))
         rows = {Kind.GAPS: self.samples, Kind.FEW_CURVES: Axis()}.get(kind, self.queries)
         first = ", ".join(rows.name(note.row) + self.cells.name(cell)) or "the only one"
-        return _MESSAGES[kind].format(count=sum(n.count for _, n in found), first=first, text=note.text)
+        return _Finding(sum(n.count for _, n in found), first, note.text)
+
+
+class OneWarning:
+    """Within it, the reports of several jobs make one warning. Lazy work still warns at compute."""
+
+    def __enter__(self) -> None:
+        self._findings: _Findings = {}
+        self._token = _gathered.set(self._findings)
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        _gathered.reset(self._token)
+        if error is None:
+            _tell(self._findings)
+
+
+def _tell(findings: _Findings) -> None:
+    gathered = _gathered.get()
+    if gathered is None:
+        if findings:
+            warnings.warn(_sentences(findings, _MESSAGES), stacklevel=_caller_level())
+        return
+    for kind, new in findings.items():
+        if old := gathered.get(kind):
+            count = max(old.count, new.count) if kind in _ABOUT_TRAINING else old.count + new.count
+            new = replace(old, count=count)
+        gathered[kind] = new
+
+
+def _sentences(findings: _Findings, kinds: Iterable[Kind]) -> str:
+    return " ".join(_MESSAGES[kind].format(**asdict(findings[kind])) for kind in kinds if kind in findings)
 
 
 def _caller_level() -> int:

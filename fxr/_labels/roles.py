@@ -7,7 +7,7 @@ from typing import TypeAlias
 import xarray as xr
 
 Curves: TypeAlias = xr.DataArray | xr.Dataset
-Dims: TypeAlias = str | Sequence[str] | None
+Dims: TypeAlias = str | Sequence[Hashable] | None
 Names: TypeAlias = tuple[Hashable, ...]
 
 

@@ -40,7 +40,7 @@ class Sheet:
         self.dim = arguments[0]
         pool = f"{SELECT} Or draw them together, by adding it to `sample_dim`."
         self.curves = only(self.curves, (self.dim, *roles.sample), "The input", pool)
-        self._reference = Reference(self.curves, None, self.dim, roles.sample)  # type: ignore[arg-type]
+        self._reference = Reference(self.curves, None, [self.dim], roles.sample)
         self.argument = self._reference.grid.coordinates[self.dim]
         self.x, self.values = positions(self.argument.values), self._reference.values[0]
         self.y = y
