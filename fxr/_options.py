@@ -7,13 +7,12 @@ import numpy as np
 import xarray as xr
 
 from fxr import beta as betas
-from fxr._labels.fitted import Fitted
 from fxr._labels.options import finite_sizes, whole_number
 from fxr._labels.reference import Reference
-from fxr._labels.spans import Exclusions, Rule
+from fxr._labels.spans import Rule
 from fxr._numeric.arrays import Array
 from fxr._numeric.ball import Reach
-from fxr._numeric.selection import AUTO_K, Candidates, require_curves
+from fxr._numeric.selection import AUTO_K, require_curves
 from fxr.metrics import L2, Derivative, Metric
 
 Auto: TypeAlias = Literal["auto"]
@@ -93,33 +92,19 @@ def require_one_metric(metrics: tuple[Metric, ...], stated: Metrics, bandwidth: 
         )
 
 
+def widens(k: Counts | None, reach: Reach) -> bool:
+    """Whether the sizes are those of ``k="auto"``, to be tried only as far as they help."""
+    return reach.by_count and (k is None or is_auto(k))
+
+
 def bound(reference: Reference, descriptions: Sequence[Any]) -> tuple[Any, ...]:
+    """Metrics or betas, with their labelled functions laid on the reference's grid."""
     return tuple(description._on(reference.grid) for description in descriptions)
 
 
-def fit_candidates(reference: Reference, candidates: Candidates, exclude: Exclude) -> Fitted:
-    """Make any choice now; with nothing to choose, nothing is computed."""
-    fitted = Fitted(reference, candidates, Exclusions.of(reference, exclude, windows=True))
-    return fitted.learn(warn=False) if candidates.chooses else fitted
+def bound_metric(metric: Any, reference: Reference) -> Metric:
+    return bound(reference, [one_metric(metric, reference)])[0]
 
 
-def shared_settings(
-    fitted: Fitted, metrics: Sequence[Metric], slopes: Sequence[betas.Beta] = ()
-) -> dict[str, Any]:
-    """The settings that every cell and response ended up with, as attributes."""
-    candidates = fitted.method
-    assert isinstance(candidates, Candidates)
-    kernel, by_count = candidates.kernel, candidates.reach.by_count
-    options: dict[str, list[Any]] = {
-        "metric": [repr(metric) for metric in metrics],
-        "beta": [repr(beta) for beta in slopes],
-        "ridge": list(candidates.ridges) if slopes else [],
-        "k" if by_count else "bandwidth": candidates.reach.sizes.tolist(),
-    }
-    settings = {"kernel": kernel if isinstance(kernel, str) else getattr(kernel, "__name__", "function")}
-    choice = (fitted.cells.learnt or {}).get("choice", np.zeros(4)).reshape(-1, 4)
-    for (name, values), chosen in zip(options.items(), choice.T):
-        chosen = np.unique(chosen[~np.isnan(chosen)])
-        if values and len(chosen) == 1:
-            settings[name] = values[int(chosen[0])]
-    return settings
+def distance_units(metric: Metric, reference: Reference) -> str | None:
+    return reference.units(metric._powers())

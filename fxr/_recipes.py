@@ -28,8 +28,9 @@ from fxr._options import (
     metric_list,
     reach_of,
     require_one_metric,
-    shared_settings,
+    widens,
 )
+from fxr._settings import candidate_options, shared_settings
 
 Column = tuple[Array, dict[str, Any], Tail]  # an output's blank, its attributes, and its own dimensions
 
@@ -90,10 +91,8 @@ class LocalLinear(Recipe):
             require_one_metric(metrics, self.metric, self.bandwidth)
         slopes = bound(reference, self.slopes(reference) or [betas.none()])
         ridges = tuple(finite_sizes(self.ridge, "ridge").tolist())
-        widens = reach.by_count and (self.k is None or is_auto(self.k))
-        return Regression(
-            bound(reference, metrics), slopes, ridges, reach, checked_kernel(self.kernel), widens
-        )
+        spaces, kernel = bound(reference, metrics), checked_kernel(self.kernel)
+        return Regression(spaces, slopes, ridges, reach, kernel, widens(self.k, reach))
 
     def settings(self, fitted: Fitted) -> dict[str, Any]:
         reference = fitted.reference
@@ -106,21 +105,18 @@ class LocalLinear(Recipe):
         learnt = fitted.learnt()
         loss, choice = learnt.arrays["loss"], learnt.arrays["choice"]
         tried = np.nonzero(~np.isnan(loss).all((0, 1)))
-        tail, size = Tail({"candidate": len(tried[0])}), "k" if method.reach.by_count else "bandwidth"
+        tail = Tail({"candidate": len(tried[0])})
         rmse = np.sqrt(loss[(..., *tried)])
         weight = (choice[..., None] == np.array(tried)).all(2).astype(float)
         table = {
             "rmse": learnt.label("loss", "rmse", about_y(reference, "left-out error of {}"), tail, rmse),
             "weight": learnt.label("loss", "weight", described("weight in the model", "1"), tail, weight),
         }
-        options: dict[str, Any] = {
-            "metric": [repr(metric) for metric in metric_list(self.metric, reference)],
-            "beta": [repr(beta) for beta in self.slopes(reference)],
-            "ridge": method.ridges if self.slopes(reference) else [],
-            size: method.reach.sizes,
-        }
+        options = candidate_options(method, metric_list(self.metric, reference), self.slopes(reference))
         coords = {
-            name: ("candidate", np.array(v)[i]) for (name, v), i in zip(options.items(), tried) if len(v)
+            name: ("candidate", np.array(values)[places])
+            for (name, values), places in zip(options.items(), tried)
+            if values
         }
         return xr.Dataset(table, coords, {"left_out": int(np.nanmax(learnt.arrays["left_out"]))})
 
@@ -154,15 +150,11 @@ class LocalLinear(Recipe):
         if fitted.method.chooses:
             cv = self.cv(fitted)
             rows["chosen"] = f"by left-out error, from {cv.sizes['candidate']} candidates"
-            if varying := [
-                words.get(str(name), str(name))
-                for name in cv.coords
-                if cv[name].dims == ("candidate",) and name not in settings
-            ]:
+            tried = [str(name) for name in cv.coords if cv[name].dims == ("candidate",)]
+            if varying := [words.get(name, name) for name in tried if name not in settings]:
                 rows["chosen"] += f"; for each model its own {' and '.join(varying)}"
-            rows["left-out RMSE"] = error_range(
-                cv.rmse.where(cv.weight > 0).min("candidate", keep_attrs=True)
-            )
+            errors = cv.rmse.where(cv.weight > 0).min("candidate", keep_attrs=True)
+            rows["left-out RMSE"] = error_range(errors)
         return rows
 
 

@@ -9,16 +9,16 @@ import xarray as xr
 
 from fxr._labels.fitted import Fitted
 from fxr._labels.grid import Grid
-from fxr._labels.pointwise import Same, along_curves
+from fxr._labels.pointwise import along_curves
 from fxr._labels.reference import Reference
 from fxr._labels.results import argument_units, described, title, units_product
-from fxr._labels.roles import Curves, Dims, resolve_roles
+from fxr._labels.roles import Curves, Dims, Same, resolve_roles
 from fxr._numeric.cells import Question
 from fxr._numeric.curvewise import Curvewise
 from fxr._numeric.filters import Transform, local_polynomial, projector
 from fxr._numeric.space import Space
 from fxr._numeric.training import Training
-from fxr._options import one_metric
+from fxr._options import bound_metric, distance_units
 from fxr.metrics import L2, Derivative, Metric
 
 
@@ -48,10 +48,9 @@ def norm(curves: Curves, *, metric: Metric = L2(), dim: Dims = None, sample_dim:
     6.0
     """
     reference = Reference(curves, None, dim, sample_dim, pool=True)
-    transform = partial(_norm, one_metric(metric, reference)._on(reference.grid))
-    attrs = described(
-        f"norm of {title(curves, 'the curve')}", reference.units(metric._powers()), metric=repr(metric)
-    )
+    transform = partial(_norm, bound_metric(metric, reference))
+    units = distance_units(metric, reference)
+    attrs = described(f"norm of {title(curves, 'the curve')}", units, metric=repr(metric))
     return _one_number(reference, transform, "norm", attrs)
 
 
@@ -80,18 +79,16 @@ def inner(
     """
     if not isinstance(curves, xr.DataArray) or not isinstance(other, xr.DataArray):
         raise TypeError("inner needs two DataArrays. Select one variable of a Dataset, or label an array.")
-    roles = resolve_roles(
-        curves, dim or ([str(other.dims[0])] if other.ndim == 1 else None), sample_dim, pool=True
-    )
-    grid = Grid(curves, roles)
-    a, b = (_on_grid(grid, one, what) for one, what in ((curves, "The input"), (other, "`other`")))
+    dim = dim or (other.dims if other.ndim == 1 else None)
+    grid = Grid(curves, resolve_roles(curves, dim, sample_dim, pool=True))
+    a, b = _on_grid(grid, curves, "The input"), _on_grid(grid, other, "`other`")
     for name in set(a.xindexes) & set(b.xindexes) - set(grid.dims):
         if absent := a.indexes[name].symmetric_difference(b.indexes[name]).tolist():
             raise ValueError(
                 f"The {name!r} labels {absent[:3]} are in only one of the two. Keep the shared ones with "
                 "xarray.align(..., join='inner')."
             )
-    reference = Reference(a.astype(float) * b, None, [str(d) for d in grid.dims], sample_dim, pool=True)
+    reference = Reference(a.astype(float) * b, None, grid.dims, sample_dim, pool=True)
     factors = [
         *(one.attrs.get("units") for one in (curves, other)),
         *map(argument_units, grid.coordinates.values()),
@@ -131,7 +128,8 @@ def derivative(
     >>> abs((t**2).fda.derivative()).round(9).values
     array([8., 4., 2., 0.])
     """
-    Derivative(order, window)._on(Grid(curves, resolve_roles(curves, dim, sample_dim, pool=True)))
+    grid = Grid(curves, resolve_roles(curves, dim, sample_dim, pool=True))
+    Derivative(order, window)._on(grid)  # for its checks on the options and the grid
     transform = partial(local_polynomial, order=order, window=window or (None if order else 1))
     return along_curves(curves, dim, sample_dim, transform, partial(_derivative_attrs, order))
 

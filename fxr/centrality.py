@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from fxr._labels.fitted import Answer, Fitted
-from fxr._labels.options import numbers
+from fxr._labels.options import numbers, require_one_of
 from fxr._labels.reference import Reference
 from fxr._labels.results import described, title
 from fxr._labels.roles import Curves, Dims
@@ -16,6 +16,7 @@ from fxr._numeric.cells import Question
 from fxr._numeric.depth import DEPTHS, Ranking
 from fxr._numeric.notes import TooFewCurves
 from fxr._numeric.training import Training
+from fxr._options import bound
 from fxr.metrics import L2, at_present_points
 
 
@@ -65,7 +66,7 @@ def depth(
     >>> X.fda.depth(dim="t").values
     array([0.4, 0.7, 0.8, 0.7, 0.4])
     """
-    _require_one_of(method, list(DEPTHS))
+    require_one_of(method, "method", DEPTHS)
     question = Question("depth", {"values": np.array(np.nan)}, (method,))
     answer = _ask(Reference(curves, None, dim, sample_dim), at, weight, question)
     attrs = described(f"depth of {title(curves, 'the curve')}", "1", method=method)
@@ -115,7 +116,7 @@ def outliers(
     >>> X.fda.outliers(dim="t").values
     array([False, False, False, False,  True])
     """
-    _require_one_of(method, ["boxplot", "outliergram"])
+    require_one_of(method, "method", ["boxplot", "outliergram"])
     if numbers(factor, "factor", 0, np.finfo(float).max).ndim:
         raise ValueError(f"factor={factor!r} must be one number.")
     question = Question(method, {"values": np.array(False)}, (float(factor),))
@@ -124,23 +125,16 @@ def outliers(
     return answer.label("values", "outlier", attrs)
 
 
-def _require_one_of(method: str, choices: list[str]) -> None:
-    if method not in choices:
-        raise ValueError(f"method={method!r} is unknown. Choose from {choices}.")
-
-
 def _ask(reference: Reference, at: Curves | None, weight: Any, question: Question) -> Answer:
-    return Fitted(reference, Ranking(partial(_shares, L2(weight)._on(reference.grid).weight))).ask(
-        at, question
-    )
+    (metric,) = bound(reference, [L2(weight)])
+    return Fitted(reference, Ranking(partial(_shares, metric.weight))).ask(at, question)
 
 
 def _shares(weight: Array | None, training: Training) -> Array:
     """Each point's part in a mean over the argument. Every variable's argument has length 1."""
     domain = training.domain
-    shares = np.concatenate(
-        [part / (part.sum() or 1) for part in np.split(domain.weights, domain.edges[1:-1])]
-    )
+    variables = np.split(domain.weights, domain.edges[1:-1])
+    shares = np.concatenate([part / (part.sum() or 1) for part in variables])
     if weight is not None:
         shares *= at_present_points(weight, training, "weight")
     if not shares.any():

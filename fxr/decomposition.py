@@ -11,13 +11,13 @@ from fxr._labels.components import COMPONENT, Stored, component_table, component
 from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.layout import Axis, match_labels
 from fxr._labels.options import whole_number
-from fxr._labels.reference import Reference
+from fxr._labels.reference import Reference, required
 from fxr._labels.results import described, plain_coords
 from fxr._labels.roles import Curves, Dims
 from fxr._numeric.cells import Question
 from fxr._numeric.curvewise import Curvewise
 from fxr._numeric.decomposition import Decomposition, Preparation, stored_scores
-from fxr._options import Response, one_metric
+from fxr._options import Response, bound_metric, one_metric
 from fxr.metrics import L2, SNV, Derivative, Metric
 
 DEFAULT_COUNT = 5
@@ -106,9 +106,7 @@ def fpls(
     >>> (pls.y_mean + pls.scores @ pls.y_loadings).values.round(9)
     array([30., 20., 10.])
     """
-    if y is None:
-        raise TypeError("y is None. Pass the responses as a DataArray, or the name of a variable.")
-    return _decomposed(Reference(curves, y, dim, sample_dim), n, at, metric)
+    return _decomposed(Reference(curves, required(y), dim, sample_dim), n, at, metric)
 
 
 def transform(decomposition: xr.Dataset, at: Curves) -> xr.DataArray:
@@ -189,9 +187,8 @@ def _decomposed(reference: Reference, n: int | None, at: Curves | None, metric: 
     count = max(1, min(DEFAULT_COUNT, curves - 1, points)) if n is None else whole_number(n, "n")
     if count > (most := min(curves, points)):
         raise ValueError(f"n={n} is more than {curves} curves of {points} points allow. Use {most} or fewer.")
-    if at is not None:
-        reference.grid.select(at, "`at`")  # fail before the slow part
-    method = Decomposition(metric._on(reference.grid), preparation, count, reference.y is not None)
+    reference.check_queries(at)
+    method = Decomposition(bound_metric(metric, reference), preparation, count, reference.y is not None)
     # Lazy scores may never be computed, and so cannot be left to give the warnings.
     fitted = Fitted(reference, method).learn(warn=reference.is_chunked or at is not None)
     tail = component_tail(np.arange(1, count + 1))
@@ -214,9 +211,8 @@ def _preparation(metric: Metric) -> Preparation:
 
 
 def _scores(fitted: Fitted, at: Curves | None, tail: Tail, settings: dict[Any, Any]) -> xr.DataArray:
-    answer = fitted.ask(
-        at, Question("values", {"values": np.full(tail.sizes[COMPONENT], np.nan)}, scans=False)
-    )
+    blanks = {"values": np.full(tail.sizes[COMPONENT], np.nan)}
+    answer = fitted.ask(at, Question("values", blanks, scans=False))
     attrs = described("score", settings.get("score_units"), metric=settings["metric"])
     return answer.label("values", "scores", attrs, tail)
 

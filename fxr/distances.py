@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 
 from fxr import beta as betas
-from fxr._labels.fitted import Fitted
+from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.neighbors import neighbor_question, neighbor_table, reference_tail
-from fxr._labels.options import along, numbers, whole_number
+from fxr._labels.options import numbers, whole_number
 from fxr._labels.reference import Reference
 from fxr._labels.results import described
 from fxr._labels.roles import Curves, Dims
@@ -16,7 +16,18 @@ from fxr._labels.spans import Exclusions
 from fxr._numeric.cells import Question
 from fxr._numeric.kernels import Kernel, checked_kernel
 from fxr._numeric.proximity import Proximity
-from fxr._options import Exclude, Numbers, OneBeta, Response, one_beta, one_metric, reach_of
+from fxr._numeric.selection import require_curves
+from fxr._options import (
+    Exclude,
+    Numbers,
+    OneBeta,
+    Response,
+    bound,
+    bound_metric,
+    distance_units,
+    one_beta,
+    reach_of,
+)
 from fxr.metrics import L2, Metric
 
 
@@ -62,7 +73,7 @@ def distance(
     reference = Reference(curves, y, dim, sample_dim)
     question = Question("distance", {"distance": np.full(reference.samples.size, np.nan)}, by_block=True)
     answer = _fitted(reference, metric).ask(at, question)
-    attrs = described("distance between curves", reference.units(metric._powers()), metric=repr(metric))
+    attrs = described("distance between curves", distance_units(metric, reference), metric=repr(metric))
     return answer.label("distance", "distance", attrs, reference_tail(reference))
 
 
@@ -112,9 +123,10 @@ def neighbors(
            [1]])
     """
     reference = Reference(curves, y, dim, sample_dim)
-    reach_of(whole_number(k, "k"), None, reference, at is None)
+    require_curves(whole_number(k, "k"), reference.samples.size, leaving_out=at is None)
     fitted = _fitted(reference, metric, None, Exclusions.of(reference, exclude, windows=True))
-    table = neighbor_table(reference, fitted.ask(at, neighbor_question(k)), reference.units(metric._powers()))
+    answer = fitted.ask(at, neighbor_question(k))
+    table = neighbor_table(reference, answer, distance_units(metric, reference))
     return table.assign_attrs(metric=repr(metric), k=k)
 
 
@@ -178,10 +190,8 @@ def weights(
         raise ValueError(
             f"bandwidth={bandwidth!r} must be one number: without y there is nothing to choose by."
         )
-    slopes = betas.none() if beta is None else one_beta(beta, reference)
-    fitted = _fitted(
-        reference, metric, slopes._on(reference.grid), Exclusions.of(reference, exclude, windows=True)
-    )
+    (slopes,) = bound(reference, [betas.none() if beta is None else one_beta(beta, reference)])
+    fitted = _fitted(reference, metric, slopes, Exclusions.of(reference, exclude, windows=True))
     blanks = {"weights": np.full(reference.samples.size, np.nan)}
     answer = fitted.ask(at, Question("weights", blanks, (reach, checked_kernel(kernel))))
     attrs = described("weight of each reference curve", "1", metric=repr(metric), k=k, bandwidth=bandwidth)
@@ -238,7 +248,7 @@ def small_ball(
     radii = numbers(bandwidth, "bandwidth", 0)
     question = Question("small_ball", {"share": np.full(radii.size, np.nan)}, (radii.ravel(),))
     answer = _fitted(reference, metric).ask(reference.grid.zero() if ball == "origin" else at, question)
-    tail = along("bandwidth", radii, described("radius of the ball", reference.units(metric._powers())))
+    tail = Tail.along("bandwidth", radii, described("radius of the ball", distance_units(metric, reference)))
     attrs = described("share of the curves in the ball", "1", metric=repr(metric), ball=ball)
     return answer.label("share", "small_ball", attrs, tail)
 
@@ -246,4 +256,4 @@ def small_ball(
 def _fitted(
     reference: Reference, metric: Metric, beta: Any = None, exclusions: Exclusions | None = None
 ) -> Fitted:
-    return Fitted(reference, Proximity(one_metric(metric, reference)._on(reference.grid), beta), exclusions)
+    return Fitted(reference, Proximity(bound_metric(metric, reference), beta), exclusions)

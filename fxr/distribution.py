@@ -14,6 +14,7 @@ from fxr._labels.options import finite_sizes, numbers
 from fxr._labels.reference import Reference
 from fxr._labels.results import described
 from fxr._labels.roles import Curves, Dims
+from fxr._labels.spans import Exclusions
 from fxr._numeric.cells import Question
 from fxr._numeric.distribution import Distribution
 from fxr._numeric.kernels import Kernel, checked_kernel
@@ -25,13 +26,13 @@ from fxr._options import (
     Numbers,
     Response,
     bound,
-    fit_candidates,
-    is_auto,
+    distance_units,
     metric_list,
     reach_of,
     require_one_metric,
-    shared_settings,
+    widens,
 )
+from fxr._settings import shared_settings
 
 
 @dataclass(frozen=True, repr=False)
@@ -239,13 +240,13 @@ def cond_cdf_path(
     answer, tail = fitted.ask(at, Question("path", blanks, (values,))), Tail({"candidate": width})
     used = [one for one in metric_list(metric, reference) if repr(one) == settings.get("metric")]
     attrs = {
-        "bandwidth": described("bandwidth", reference.units(used[0]._powers()) if used else None),
-        "cdf": summaries.about_y(reference, "probability that {} is at most the threshold", 0),
+        "bandwidth": described("bandwidth", distance_units(used[0], reference) if used else None),
+        "cdf": summaries.about_cdf(reference),
         "bias": summaries.about_y(reference, "bias term A(h)"),
         "variance": summaries.about_y(reference, "variance term V(h)"),
         "selected": described("whether this candidate was chosen", None),
     }
-    tails = dict.fromkeys(attrs, tail) | {"cdf": Tail(tail.sizes | thresholds.sizes, thresholds.coords)}
+    tails = dict.fromkeys(attrs, tail) | {"cdf": tail + thresholds}
     return xr.Dataset(
         {name: answer.label(name, name, attrs[name], tails[name]) for name in attrs}, attrs=settings
     )
@@ -274,11 +275,13 @@ def _fit(
     reach = lepski.reach if lepski else reach_of(k, bandwidth, reference, at is None)
     if not reach.by_count:
         require_one_metric(metrics, metric, bandwidth)
-    widens = lepski is None and reach.by_count and (k is None or is_auto(k))
+    spaces, widening = bound(reference, metrics), lepski is None and widens(k, reach)
     candidates = Distribution(
-        bound(reference, metrics), (betas.none(),), (0.0,), reach, checked_kernel(kernel), widens, lepski
+        spaces, (betas.none(),), (0.0,), reach, checked_kernel(kernel), widening, lepski
     )
-    fitted = fit_candidates(reference, candidates, exclude)
+    reference.require_y()
+    reference.check_queries(at)
+    fitted = Fitted(reference, candidates, Exclusions.of(reference, exclude, windows=True)).choose()
     settings = shared_settings(fitted, metrics)
     if lepski:
         settings.pop("k", None)

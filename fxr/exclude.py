@@ -107,11 +107,8 @@ class within(_OnALine):
             )
         (gap,) = finite_sizes(duration(self.gap, "gap") if is_time(trained) else self.gap, "gap")
         if not is_time(trained):  # so that 0.1 + 0.2 is within 0.2 of 0.1
-            gap += (
-                4
-                * np.finfo(trained.dtype if trained.dtype.kind == "f" else float).eps
-                * np.abs(trained).max()
-            )
+            precision = np.finfo(trained.dtype if trained.dtype.kind == "f" else float).eps
+            gap += 4 * precision * np.abs(trained).max()
         return places[:, None, None] + np.array([-gap, gap])
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fxr._labels.layout import Axis, match_labels
+from fxr._labels.layout import Axis, matched
 from fxr._labels.options import whole_number
 from fxr._labels.reference import split_response
 from fxr._labels.report import OneWarning
 from fxr._labels.results import plain_coords
-from fxr._labels.roles import Curves, Dims
+from fxr._labels.roles import Curves, Dims, as_names
 from fxr._labels.steps import Steps, evenly_chunked, in_order
 from fxr._numeric.arrays import Array
 from fxr._options import Exclude, Numbers, Response
@@ -87,7 +87,7 @@ def forecast(
     series, y = _series_and_target(series, y, dim)
     steps = Steps.of(series[dim])
     curves = windows(series, {dim: whole_number(window, "window")}, horizon=int(leads.max()))
-    argument = ["lag", *([curve_dim] if isinstance(curve_dim, str) else curve_dim or ())]
+    argument = ["lag", *as_names(curve_dim)]
     if window == 1 and len(argument) > 1:  # one period is a curve with derivatives, not a field
         curves, argument = curves.squeeze("lag", drop=True), argument[1:]
     issued = steps.numbers[series.indexes[dim].get_indexer(curves.indexes[dim])]
@@ -137,8 +137,7 @@ def _series_and_target(series: Any, y: Response | None, dim: Hashable) -> tuple[
         raise ValueError(f"y has the dimensions {list(target.dims)} and lacks {dim!r}. Rename its time.")
     if "lead" in (*series.dims, *target.dims):
         raise ValueError("The data already have a dimension 'lead', which the result needs. Rename it first.")
-    places = match_labels(Axis.of(series, (dim,)), Axis.of(target, (dim,)), dim, ("the series", "y"))
-    target = target if places is None else target.isel({dim: places})
+    target = matched(target, Axis.of(series, (dim,)), ("the series", "y"))
     return ordered, in_order(target.assign_coords({dim: series[dim].variable}), dim)
 
 

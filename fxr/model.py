@@ -81,11 +81,14 @@ class Model:
         return neighbor_table(reference, self._fitted.ask(at, neighbor_question(whole_number(k, "k"))), None)
 
     def local_fit(self, at: Curves | None = None) -> xr.Dataset:
-        """The fit behind each estimate: ``intercept``, ``slope``, ``k``, ``bandwidth`` and flags."""
+        """The fit behind each estimate: ``intercept``, ``k`` and ``bandwidth``.
+
+        A local linear model adds ``slope`` and the flag ``degenerate``; the default one, ``novelty`` and the
+        flag ``novel``.
+        """
         columns = self._recipe.columns(self._fitted)
-        answer = self._fitted.ask(
-            at, Question("local_fit", {name: blank for name, (blank, *_) in columns.items()})
-        )
+        blanks = {name: blank for name, (blank, _, _) in columns.items()}
+        answer = self._fitted.ask(at, Question("local_fit", blanks))
         table = {name: answer.label(name, name, attrs, tail) for name, (_, attrs, tail) in columns.items()}
         return xr.Dataset(table, attrs=self._settings)
 
@@ -102,8 +105,7 @@ class Model:
     @property
     def y(self) -> xr.DataArray:
         """The training responses, in the curves' order."""
-        assert self._fitted.reference.y is not None
-        return self._fitted.reference.y
+        return self._fitted.reference.require_y()
 
     @property
     def dim(self) -> tuple[Hashable, ...]:

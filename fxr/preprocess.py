@@ -7,9 +7,9 @@ from typing import Any, Literal
 import xarray as xr
 
 from fxr._labels.options import finite_sizes, whole_number
-from fxr._labels.pointwise import Same, along_curves
+from fxr._labels.pointwise import along_curves
 from fxr._labels.results import described, title
-from fxr._labels.roles import Dims
+from fxr._labels.roles import Dims, Same
 from fxr._numeric.filters import local_polynomial, standard_normal_variate
 from fxr._numeric.spline import smoothing_spline
 

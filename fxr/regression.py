@@ -6,6 +6,7 @@ import xarray as xr
 
 from fxr._auto import Auto
 from fxr._labels.fitted import Fitted
+from fxr._labels.options import require_one_of
 from fxr._labels.reference import Reference
 from fxr._labels.roles import Curves, Dims
 from fxr._labels.spans import Exclusions
@@ -176,8 +177,7 @@ def fit(
     >>> model.cv.weight.values
     array([1., 0.])
     """
-    if method not in RECIPES:
-        raise ValueError(f"method={method!r} is unknown. Choose from {list(RECIPES)}.")
+    require_one_of(method, "method", RECIPES)
     recipe, reference = RECIPES[method].of(options), Reference(curves, y, dim, sample_dim, own=True)
     fitted = _unfitted(recipe, reference, exclude)
     # With nothing to choose, the work is worth doing now only if it can be kept.
@@ -187,14 +187,11 @@ def fit(
 
 
 def _unfitted(recipe: Recipe, reference: Reference, exclude: Exclude) -> Fitted:
-    if reference.y is None:
-        raise TypeError("y is None. Pass the responses as a DataArray, or the name of a variable.")
+    reference.require_y()
     return Fitted(reference, recipe.method(reference), Exclusions.of(reference, exclude, windows=True))
 
 
 def _estimate(recipe: LocalLinear, reference: Reference, at: Curves | None, exclude: Exclude) -> xr.DataArray:
     reach_of(recipe.k, recipe.bandwidth, reference, leaving_out=at is None)
-    if at is not None:
-        reference.grid.select(at, "`at`")  # fail before the slow part
-    fitted = _unfitted(recipe, reference, exclude)
-    return Model(recipe, fitted.learn(warn=False) if fitted.method.chooses else fitted).predict(at)
+    reference.check_queries(at)
+    return Model(recipe, _unfitted(recipe, reference, exclude).choose()).predict(at)

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from fxr._labels.grid import distinct_order
 from fxr._labels.results import plain_coords
-from fxr._labels.roles import Dims
-from fxr._labels.steps import Series
+from fxr._labels.roles import Dims, Same, as_names
 from fxr._labels.time import as_numbers, calendar_of, duration, is_time, microseconds
 from fxr._numeric.arrays import Array
 from fxr._numeric.regrid import interpolate, result_dtype
 
 
 def interp(
-    curves: Series,
+    curves: Same,
     grids: Mapping[Any, Any] | None = None,
     /,
     *,
@@ -24,7 +24,7 @@ def interp(
     sample_dim: Dims = None,
     max_gap: Any = None,
     **grid: Any,
-) -> Series:
+) -> Same:
     """Move curves to a grid by linear interpolation, across gaps but never beyond their ends.
 
     Between a curve's nearest finite points (s, a) and (u, b) on either side, its value at t is
@@ -78,7 +78,7 @@ def interp(
     return curves
 
 
-def _source(curves: Series, name: Hashable) -> xr.DataArray:
+def _source(curves: Same, name: Hashable) -> xr.DataArray:
     known = curves.variables if isinstance(curves, xr.Dataset) else curves.coords.variables
     if name not in known:
         raise ValueError(
@@ -89,8 +89,7 @@ def _source(curves: Series, name: Hashable) -> xr.DataArray:
 
 
 def _along(source: xr.DataArray, dim: str | None, sample_dim: Dims) -> Hashable:
-    samples = [sample_dim] if isinstance(sample_dim, str) else list(sample_dim or ())
-    choices = [name for name in source.dims if name not in samples]
+    choices = [name for name in source.dims if name not in as_names(sample_dim)]
     if dim in choices:
         return dim
     if dim is None and len(choices) == 1:
@@ -139,23 +138,18 @@ def _numbers(values: Array, name: Hashable) -> Array:
 
 
 def _check_distinct(coordinate: xr.DataArray, what: str) -> None:
-    numbers = _numbers(coordinate.values, coordinate.name)
-    order = np.argsort(numbers)
-    repeats = order[1:][numbers[order[1:]] == numbers[order[:-1]]]
-    if repeats.size:
-        raise ValueError(
-            f"{what} has the repeated value {coordinate.values[repeats[0]]}. Use "
-            f".drop_duplicates({coordinate.name!r}), or average with .groupby({coordinate.name!r}).mean()."
-        )
+    distinct_order(coordinate, _numbers(coordinate.values, coordinate.name), what)
 
 
-def _moved(curves: Series, source: xr.DataArray, dim: Hashable, target: xr.DataArray, max_gap: Any) -> Series:
+def _moved(curves: Same, source: xr.DataArray, dim: Hashable, target: xr.DataArray, max_gap: Any) -> Same:
     name, timed = source.name, is_time(target.values)
     if name != dim and name in curves.dims:
         raise ValueError(f"{name!r} is already another dimension. Rename the coordinate first.")
     if source.ndim == 1 and source.chunks is None:
         _check_distinct(source, f"The coordinate {name!r}")
-    widest = np.inf if max_gap is None else duration(max_gap, "max_gap") if timed else max_gap
+    widest = np.inf
+    if max_gap is not None:
+        widest = duration(max_gap, "max_gap") if timed else max_gap
     if not isinstance(widest, int | float | np.integer | np.floating) or not widest >= 0:
         raise ValueError(f"max_gap={max_gap!r} must be a distance along {name!r}, 0 or more.")
     # A grid saved as float32 must still meet the same grid in float64, at its ends above all.
@@ -200,9 +194,8 @@ def _moved(curves: Series, source: xr.DataArray, dim: Hashable, target: xr.DataA
 def _whole_rows(variable: xr.Variable, dim: Hashable) -> xr.Variable:
     if variable.chunks is None:
         return variable
-    return variable.chunk(
-        {d: -1 if d == dim else tuple(filter(None, c)) or c for d, c in variable.chunksizes.items()}
-    )
+    not_empty = {d: tuple(filter(None, sizes)) or sizes for d, sizes in variable.chunksizes.items()}
+    return variable.chunk({d: -1 if d == dim else sizes for d, sizes in not_empty.items()})
 
 
 def _interpolate(values: Array, coordinates: Array, name: Hashable, **options: Any) -> Array:

@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from fxr._labels.options import whole_number
-from fxr._labels.steps import Series, Steps, are_months, evenly_chunked, in_order
+from fxr._labels.roles import Same
+from fxr._labels.steps import Steps, are_months, evenly_chunked, in_order
 from fxr._labels.time import calendar_of
 from fxr._numeric.arrays import Array
 
@@ -25,13 +26,13 @@ _ARGUMENTS = {
 
 
 def periods(
-    series: Series,
+    series: Same,
     along: Mapping[Any, str] | None = None,
     /,
     *,
     partial: Literal["drop", "keep"] = "drop",
     **period: str,
-) -> Series:
+) -> Same:
     """Cut a series into one curve for each year or day, in any calendar.
 
     ``time="year"`` gives (year, month) for monthly data and (year, dayofyear) for finer data;
@@ -108,13 +109,13 @@ def periods(
 
 
 def windows(
-    series: Series,
+    series: Same,
     along: Mapping[Any, int] | None = None,
     /,
     *,
     horizon: int = 0,
     **length: int,
-) -> Series:
+) -> Same:
     """Give each step of a series the trailing window that ends there.
 
     The dimension keeps its name and labels each window by its last step. The new dimension ``lag`` runs
@@ -189,7 +190,7 @@ def _one_dimension(along: Mapping[Any, Any] | None, keywords: Mapping[str, Any],
     return next(iter(stated.items()))
 
 
-def _check_free(series: Series, dim: Hashable, *names: str) -> None:
+def _check_free(series: Same, dim: Hashable, *names: str) -> None:
     taken = {*series.dims, *(series.data_vars if isinstance(series, xr.Dataset) else ())}
     for name in names:
         if name in taken:
@@ -237,11 +238,11 @@ def _arrange(starts: Array, offsets: Array, index: Any, dim: Hashable) -> tuple[
     return np.asarray(labels), points, table
 
 
-def _coordinates_without(series: Series, dim: Hashable) -> dict[Any, Any]:
+def _coordinates_without(series: Same, dim: Hashable) -> dict[Any, Any]:
     return {name: c for name, c in series.coords.variables.items() if dim not in c.dims}
 
 
-def _rebuilt(series: Series, dim: Hashable, cut: Any, coordinates: Mapping[Any, Any]) -> Series:
+def _rebuilt(series: Same, dim: Hashable, cut: Any, coordinates: Mapping[Any, Any]) -> Same:
     """Apply `cut` to every numeric variable along `dim`. The values are the same, so attributes stay."""
 
     def recut(variable: xr.Variable) -> xr.Variable:

@@ -23,8 +23,7 @@ class _OnCurves(BaseEstimator):
     argument: Any
 
     def _training(self, X: Any, y: Any, **checks: Any) -> tuple[xr.DataArray, Array]:
-        # Copied, since a model keeps its curves and a pipeline may go on to change them in place.
-        X, y = validate_data(self, X, y, copy=True, ensure_min_samples=2, **checks)
+        X, y = validate_data(self, X, y, ensure_min_samples=2, **checks)
         argument = np.arange(X.shape[1]) if self.argument is None else np.array(self.argument)
         if argument.shape != X.shape[1:]:
             raise ValueError(
@@ -134,7 +133,8 @@ class Classifier(ClassifierMixin, _OnCurves):
         curves, y = self._training(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        reference = Reference(curves, indicators(xr.DataArray(codes, dims="sample")), "argument", None)
+        labels = indicators(xr.DataArray(codes, dims="sample"))
+        reference = Reference(curves, labels, "argument", None, own=True)
         self._fitted = fit_classes(reference, self.k, self.metric, None)
         return self
 

@@ -19,8 +19,7 @@ Factor = tuple[str | None, float]  # units, and their power
 
 
 def component_tail(labels: Array) -> Tail:
-    coordinate = xr.Variable(COMPONENT, labels, {"long_name": "component"})
-    return Tail({COMPONENT: len(labels)}, {COMPONENT: coordinate})
+    return Tail.along(COMPONENT, labels, {"long_name": "component"})
 
 
 def component_table(fitted: Fitted, tail: Tail, prepared: Preparation, metric: str) -> xr.Dataset:
@@ -43,8 +42,8 @@ def component_table(fitted: Fitted, tail: Tail, prepared: Preparation, metric: s
         what += ("standardised " if prepared.snv else "") + title(source, "the curve")
         settings = {"metric": metric, **asdict(prepared), "score_units": with_scores(1)}
         settings["curve"] = None if source.name is None else str(source.name)
-        sizes = dict(zip(dims, grid.shape(name)))
         coords = {key: c for key, c in plain_coords(curves, dims).items() if c.dims}
+        points = Tail(dict(zip(dims, grid.shape(name))), coords)
         for output, first, attrs in (
             ("components", tail, described(f"component of {what}", with_scores(-1, *own))),
             ("mean", Tail(), described(f"mean of {what}", units_product(*own))),
@@ -52,10 +51,8 @@ def component_table(fitted: Fitted, tail: Tail, prepared: Preparation, metric: s
         ):
             key = f"{name}_{output}" if grid.is_dataset else output
             values = learnt.arrays[output][..., start : start + np.prod(grid.shape(name))]
-            result = learnt.label(
-                output, key, attrs, Tail(first.sizes | sizes, first.coords | coords), values
-            )
-            table[key] = result.copy(deep=False, data=grid.in_order_of(curves, result.variable).data)
+            result = learnt.label(output, key, attrs, first + points, values)
+            table[key] = result.copy(deep=False, data=grid.unsorted(result.variable).data)
     numbers = {
         "variance": described("variance of the scores", with_scores(2)),
         "variance_ratio": described("share of the curves' variance", "1"),

@@ -11,10 +11,28 @@ from fxr._labels.layout import Axis, match_labels, stacked_curves
 from fxr._labels.reference import Reference
 from fxr._labels.report import Report
 from fxr._labels.results import Coords, labelled, plain_coords
-from fxr._labels.roles import Curves, Names
+from fxr._labels.roles import Curves, Names, dims_of
 from fxr._labels.spans import Exclusions
+from fxr._numeric.arrays import Array
 from fxr._numeric.cells import Cells, Learnt, Method, Problem, Question
 from fxr._numeric.notes import Kind
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Dimensions that a question adds to its answer."""
+
+    sizes: dict[Hashable, int] = field(default_factory=dict)
+    coords: Coords = field(default_factory=dict)
+
+    @classmethod
+    def along(cls, name: str, values: Array, attrs: dict[str, Any]) -> "Tail":
+        """A dimension for a list of values, or a scalar coordinate for one."""
+        dims = (name,)[: values.ndim]
+        return cls(dict(zip(dims, values.shape)), {name: xr.Variable(dims, values, attrs)})
+
+    def __add__(self, other: "Tail") -> "Tail":
+        return Tail(self.sizes | other.sizes, self.coords | other.coords)
 
 
 @dataclass(frozen=True)
@@ -27,7 +45,7 @@ class Answer:
     coords: Coords
 
     def label(
-        self, output: str, name: Hashable, attrs: dict[str, Any], tail: "Tail | None" = None, data: Any = None
+        self, output: str, name: Hashable, attrs: dict[str, Any], tail: Tail | None = None, data: Any = None
     ) -> xr.DataArray:
         """One output, or ``data`` derived from it, whose last axes are the dimensions of ``tail``."""
         tail, sizes = tail or Tail(), {}
@@ -37,14 +55,6 @@ class Answer:
             sizes[dim] = size
         coords = {key: c for key, c in self.coords.items() if key not in tail.sizes} | tail.coords
         return labelled(self.arrays[output] if data is None else data, sizes, self.order, coords, name, attrs)
-
-
-@dataclass(frozen=True)
-class Tail:
-    """Dimensions that a question adds to its answer."""
-
-    sizes: dict[Hashable, int] = field(default_factory=dict)
-    coords: Coords = field(default_factory=dict)
 
 
 class Fitted:
@@ -76,6 +86,10 @@ class Fitted:
             self._warned = True
         return self
 
+    def choose(self) -> "Fitted":
+        """Make any choice now, and leave the warnings to the first question."""
+        return self.learn(warn=False) if self.method.chooses else self
+
     def extended(self, reference: Reference, exclusions: Exclusions) -> "Fitted":
         """The same choices on a reference that begins with this one's curves. It is silent on their gaps."""
         longer = Fitted(reference, self.method, exclusions, self.cells.learnt)
@@ -92,51 +106,37 @@ class Fitted:
         """Put a question about the curves ``at``, or about each training curve with itself left out."""
         reference, cells = self.reference, self.cells
         if at is None:
-            owner, variables, places, queries = (
-                reference.curves,
-                reference.variables,
-                reference.cells,
-                reference.samples,
-            )
-            curves, spans = reference.values, cells.problem.rules.asked
+            variables, places, queries = reference.variables, reference.cells, reference.samples
+            dims = dims_of(variables)
+            curves, spans, lazy = reference.values, cells.problem.rules.asked, reference.is_chunked
         else:
-            owner, variables = at, reference.grid.select(at, "`at`")
-            dims = dict.fromkeys(dim for variable in variables for dim in variable.dims)
-            taken = reference.grid.dims + reference.cells.dims
+            variables = reference.grid.select(at, "`at`")
+            dims, taken = dims_of(variables), reference.grid.dims + reference.cells.dims
             queries = Axis.of(at, tuple(dim for dim in dims if dim not in taken))
-            places, chosen = self._cells_of(at, tuple(dims))
+            places, chosen = self._cells_of(at, dims)
             cells = cells if chosen is None else cells.subset(chosen)
             own_cells = places if set(places.dims) & set(dims) else Axis()
             curves = stacked_curves(variables, reference.grid, own_cells, queries)
-            spans = self.exclusions.asked(
-                at, queries, reference.is_chunked or not isinstance(curves, np.ndarray)
-            )
+            lazy = reference.is_chunked or not isinstance(curves, np.ndarray)
+            spans = self.exclusions.asked(at, queries, lazy)
 
         report = self._report(places, queries)
-        if reference.is_chunked or not isinstance(curves, np.ndarray):
+        if lazy:
             from fxr._chunked.models import ask
 
             arrays = ask(cells, question, curves, spans, at is None, report)
         else:
             _refuse_if_too_large(question, places.size * queries.size * cells.responses)
-            arrays, trained, asked = cells.ask(
-                question, curves, spans, np.arange(queries.size) if at is None else None
-            )
+            positions = np.arange(queries.size) if at is None else None
+            arrays, trained, asked = cells.ask(question, curves, spans, positions)
             report(trained + asked)
 
-        order = tuple(
-            dict.fromkeys(dim for v in variables for dim in v.dims if dim not in reference.grid.dims)
-        )
-        inherited = {
-            k: c for k, c in plain_coords(reference.curves, set(places.dims) - set(order)).items() if c.dims
-        }
-        coords = self._response_coords() | inherited | plain_coords(owner, order)
-        return Answer(
-            arrays,
-            (places, queries, reference.responses),
-            order + tuple(d for d in places.dims if d not in order),
-            coords,
-        )
+        own = tuple(dim for dim in dims if dim not in reference.grid.dims)
+        added = tuple(dim for dim in places.dims if dim not in own)  # cells that the queries do not name
+        coords = self._response_coords()
+        coords |= {name: c for name, c in plain_coords(reference.curves, added).items() if c.dims}
+        coords |= plain_coords(reference.curves if at is None else at, own)
+        return Answer(arrays, (places, queries, reference.responses), own + added, coords)
 
     def _response_coords(self) -> Coords:
         y, curves = self.reference.y, self.reference.curves

@@ -14,11 +14,13 @@ from fxr._numeric.domain import Domain
 
 
 class Grid:
-    """The coordinates of each variable of a curve, ascending or descending as the user has them."""
+    """The coordinates of each variable of a curve, as the user has them if monotonic, and else sorted."""
 
     def __init__(self, curves: Curves, roles: Roles) -> None:
         self.dims = roles.argument
-        self.coordinates = {dim: _monotonic(_coordinate(curves, dim)) for dim in self.dims}
+        self.coordinates = {dim: _coordinate(curves, dim) for dim in self.dims}
+        self._sortings = {d: order for d, c in self.coordinates.items() if (order := _sorting(c)) is not None}
+        self.coordinates |= {dim: self.coordinates[dim][order] for dim, order in self._sortings.items()}
         self.is_dataset = roles.variables is not None
         self.variables: dict[Hashable, Names] = {
             name: tuple(dim for dim in self.dims if dim in self._variable(curves, name).dims)
@@ -54,12 +56,9 @@ class Grid:
             selected.append(self._reordered(variable, curves, dims, what))
         return selected
 
-    def in_order_of(self, curves: Curves, variable: xr.Variable) -> xr.Variable:
-        """Undo ``select``: put a result's points back in the order that ``curves`` has them."""
-        unsorted = [dim for dim in variable.dims if dim in self.dims and self.coordinates[dim].encoding]
-        return variable.isel(
-            {d: np.argsort(np.argsort(as_numbers(_coordinate(curves, d)))) for d in unsorted}
-        )
+    def unsorted(self, variable: xr.Variable) -> xr.Variable:
+        """Put a result's points back in the order that the curves had them."""
+        return variable.isel({d: np.argsort(o) for d, o in self._sortings.items() if d in variable.dims})
 
     def zero(self) -> Curves:
         """The curve that is 0 everywhere."""
@@ -79,9 +78,8 @@ class Grid:
     def _evaluate(self, function: Any, name: Hashable, what: str) -> Array:
         dims, shape = self.variables[name], self.shape(name)
         if callable(function):
-            function = function(
-                *np.meshgrid(*self.domain.axes[list(self.variables).index(name)], indexing="ij")
-            )
+            axes = self.domain.axes[list(self.variables).index(name)]
+            function = function(*np.meshgrid(*axes, indexing="ij"))
         elif isinstance(function, xr.DataArray):
             if extra := [dim for dim in function.dims if dim not in dims]:
                 raise ValueError(
@@ -89,7 +87,7 @@ class Grid:
                 )
             ordered = self._reordered(function.variable, function, function.dims, what)
             function = ordered.set_dims(dict(zip(dims, shape))).values
-        elif np.ndim(function) and any(self.coordinates[dim].encoding for dim in dims):
+        elif np.ndim(function) and any(dim in self._sortings for dim in dims):
             raise ValueError(f"The grid is not in order, so {what} needs labels. Pass it as a DataArray.")
         values = np.asarray(function, float)
         if values.ndim and values.shape != shape:
@@ -123,7 +121,8 @@ def _coordinate(curves: Curves, dim: Hashable) -> xr.DataArray:
     return xr.DataArray(variable.values, dims=[dim], name=dim, attrs=variable.attrs)
 
 
-def _monotonic(coordinate: xr.DataArray) -> xr.DataArray:
+def _sorting(coordinate: xr.DataArray) -> Array | None:
+    """The order that makes a coordinate ascend; None if it already ascends or descends."""
     name = coordinate.name
     if not coordinate.size:
         raise ValueError(f"The argument {name!r} has no points. Check the selection that made it.")
@@ -132,16 +131,20 @@ def _monotonic(coordinate: xr.DataArray) -> xr.DataArray:
         raise ValueError(f"The coordinate {name!r} has missing values. Drop those points with .isel.")
     steps = np.diff(numbers)
     if (steps > 0).all() or (steps < 0).all():
-        return coordinate
-    order = np.argsort(numbers)
-    if len(repeats := np.flatnonzero(np.diff(numbers[order]) == 0)):
+        return None
+    return distinct_order(coordinate, numbers, f"The coordinate {name!r}")
+
+
+def distinct_order(coordinate: xr.DataArray, numbers: Array, what: str) -> Array:
+    """The order that sorts a coordinate by its ``numbers``, or an error that names a repeated value."""
+    order, name = np.argsort(numbers), coordinate.name
+    repeats = order[1:][numbers[order[1:]] == numbers[order[:-1]]]
+    if repeats.size:
         raise ValueError(
-            f"The coordinate {name!r} has the repeated value {coordinate.values[order[repeats[0]]]}. "
+            f"{what} has the repeated value {coordinate.values[repeats[0]]}. "
             f"Use .drop_duplicates({name!r}), or average with .groupby({name!r}).mean()."
         )
-    ordered = coordinate[order]
-    ordered.encoding["sorted"] = True  # the only encoding that a grid ever has
-    return ordered
+    return order
 
 
 def _match(ours: xr.DataArray, theirs: xr.DataArray, what: str) -> Array | slice | None:

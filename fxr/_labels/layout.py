@@ -83,3 +83,12 @@ def match_labels(wanted: Axis, offered: Axis, dim: Hashable, names: tuple[str, s
             f"{absent[:3].tolist()}. Keep the shared ones with xarray.align(..., join='inner')."
         )
     return places
+
+
+def matched(array: xr.DataArray, wanted: Axis, names: tuple[str, str]) -> xr.DataArray:
+    """``array`` in the order of ``wanted``, along each of those dimensions that it has."""
+    for dim in wanted.dims:
+        places = match_labels(wanted, Axis.of(array, (dim,)), dim, names) if dim in array.dims else None
+        if places is not None:
+            array = array.isel({dim: places})
+    return array

@@ -1,11 +1,10 @@
-"""Checks on the numbers that users pass as options."""
+"""Checks on the plain values that users pass as options."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
-from fxr._labels.fitted import Tail
 from fxr._numeric.arrays import Array
 
 
@@ -31,7 +30,6 @@ def finite_sizes(values: Any, name: str) -> Array:
     return np.unique(numbers(values, name, 0, np.finfo(float).max)).astype(float)
 
 
-def along(name: str, values: Array, attrs: dict[str, Any]) -> Tail:
-    """A dimension for a list of values, or a scalar coordinate for one."""
-    dims = (name,)[: values.ndim]
-    return Tail(dict(zip(dims, values.shape)), {name: xr.Variable(dims, values, attrs)})
+def require_one_of(value: Any, name: str, choices: Iterable[str]) -> None:
+    if value not in (choices := list(choices)):
+        raise ValueError(f"{name}={value!r} is unknown. Choose from {choices}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -10,14 +10,12 @@ import xarray as xr
 from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.reference import Reference
 from fxr._labels.results import plain_coords
-from fxr._labels.roles import Dims, resolve_roles
+from fxr._labels.roles import Dims, Same, resolve_roles
 from fxr._numeric.cells import Question
 from fxr._numeric.curvewise import Curvewise
 from fxr._numeric.domain import Domain
 from fxr._numeric.filters import Transform
 from fxr._numeric.training import Training
-
-Same = TypeVar("Same", xr.DataArray, xr.Dataset)
 
 
 def along_curves(
@@ -37,7 +35,7 @@ def along_curves(
         roles = resolve_roles(curves, dim, sample_dim, pool=True)
         results = {}
         for name in roles.variables or ():
-            own: Any = [d for d in roles.argument if d in curves[name].dims]
+            own = [d for d in roles.argument if d in curves[name].dims]
             results[name] = along_curves(curves[name], own, sample_dim, transform, describe).variable
         return curves.assign(results)
 
@@ -47,7 +45,7 @@ def along_curves(
     answer = Fitted(reference, Curvewise(partial(_on_domain, transform))).ask(None, question)
     tail = Tail(dict(zip(grid.dims, grid.shape(None))))
     result = answer.label("values", curves.name, describe(curves, grid.coordinates), tail)
-    variable = grid.in_order_of(curves, result.variable).transpose(*curves.dims)
+    variable = grid.unsorted(result.variable).transpose(*curves.dims)
     return xr.DataArray(variable, coords=plain_coords(curves, curves.dims), name=curves.name)
 
 

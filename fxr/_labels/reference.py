@@ -1,20 +1,25 @@
 """The training curves and their response, with the labels taken off and kept for later."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
 
 from fxr._labels.grid import Grid
-from fxr._labels.layout import Axis, match_labels, stacked, stacked_curves
+from fxr._labels.layout import Axis, matched, stacked, stacked_curves
 from fxr._labels.results import argument_units, plain_coords, units_product
 from fxr._labels.roles import Curves, Dims, resolve_roles
 from fxr._numeric.arrays import Array
 
+_Response = TypeVar("_Response")
+
 
 class Reference:
-    """``values`` is (cell, curve, point) and ``targets`` (cell, curve, response), in NumPy or dask."""
+    """``values`` is (cell, curve, point) and ``targets`` (cell, curve, response), in NumPy or dask.
+
+    ``pool`` is as for ``resolve_roles``. ``own`` copies the data, for a reference that outlives the call.
+    """
 
     def __init__(
         self,
@@ -27,7 +32,7 @@ class Reference:
     ) -> None:
         self.curves, y = split_response(curves, y)
         self.roles = roles = resolve_roles(self.curves, dim, sample_dim, y, pool)
-        if own:  # it outlives the call, so later changes to the user's arrays must not reach it
+        if own:
             self.curves, y = self.curves.copy(deep=True), None if y is None else y.copy()
         self.grid = Grid(self.curves, roles)
         self.cells, self.samples = Axis.of(self.curves, roles.cell), Axis.of(self.curves, roles.sample)
@@ -54,6 +59,14 @@ class Reference:
     def is_chunked(self) -> bool:
         return not all(isinstance(array, np.ndarray | None) for array in (self.values, self.targets))
 
+    def require_y(self) -> xr.DataArray:
+        return required(self.y)
+
+    def check_queries(self, at: Curves | None) -> None:
+        """Refuse curves of another shape or grid now, and not after a slow fit."""
+        if at is not None:
+            self.grid.select(at, "`at`")
+
     def aligned(self, other: xr.DataArray, what: str) -> xr.DataArray:
         """``other`` with its samples and cells in the curves' order."""
         absent = [dim for dim in self.samples.dims if dim not in other.dims]
@@ -63,10 +76,7 @@ class Reference:
                 "curves. Rename its dimension, or check `sample_dim`."
             )
         for axis in (self.samples, self.cells):
-            offered = Axis.of(other, tuple(dim for dim in axis.dims if dim in other.dims))
-            for dim in offered.dims:
-                if (places := match_labels(axis, offered, dim, ("the curves", what))) is not None:
-                    other = other.isel({dim: places})
+            other = matched(other, axis, ("the curves", what))
         return other
 
     def per_sample(self, coordinate: Hashable | xr.DataArray) -> Array:
@@ -93,9 +103,15 @@ class Reference:
 
     def thresholds(self, values: Array) -> Array:
         """Rounded as y was when stored, so that 0.3 equals a float32 0.3."""
-        assert self.y is not None
+        dtype = self.require_y().dtype
         with np.errstate(over="ignore"):
-            return values.astype(self.y.dtype if self.y.dtype.kind == "f" else float).astype(float)
+            return values.astype(dtype if dtype.kind == "f" else float).astype(float)
+
+
+def required(y: _Response | None) -> _Response:
+    if y is None:
+        raise TypeError("y is None. Pass the responses as a DataArray, or the name of a variable.")
+    return y
 
 
 def split_response(curves: Curves, y: Any) -> tuple[Curves, xr.DataArray | None]:
@@ -105,9 +121,8 @@ def split_response(curves: Curves, y: Any) -> tuple[Curves, xr.DataArray | None]
         if found is None:
             choices = list(curves.variables if isinstance(curves, xr.Dataset) else curves.coords)
             raise ValueError(f"y={y!r} names no variable. Choose from {choices}, or pass a DataArray.")
-        return curves.drop_vars(y) if isinstance(
-            curves, xr.Dataset
-        ) and y in curves.data_vars else curves, found
+        is_variable = isinstance(curves, xr.Dataset) and y in curves.data_vars
+        return curves.drop_vars(y) if is_variable else curves, found
     if y is not None and not isinstance(y, xr.DataArray):
         remedy = (
             "y.to_dataarray('response')" if isinstance(y, xr.Dataset) else "xarray.DataArray(y, dims=...)"

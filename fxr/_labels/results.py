@@ -53,7 +53,7 @@ def described(long_name: str, units: str | None, **settings: Any) -> dict[str, A
 
 
 def title(variable: Curves, fallback: str) -> str:
-    name = getattr(variable, "name", None) if isinstance(variable, xr.DataArray) else None
+    name = variable.name if isinstance(variable, xr.DataArray) else None
     return str(variable.attrs.get("long_name", fallback if name is None else name))
 
 

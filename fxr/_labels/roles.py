@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import xarray as xr
 
 Curves: TypeAlias = xr.DataArray | xr.Dataset
 Dims: TypeAlias = str | Sequence[Hashable] | None
 Names: TypeAlias = tuple[Hashable, ...]
+Same = TypeVar("Same", xr.DataArray, xr.Dataset)  # a result of the same kind as the input
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def resolve_roles(
     if not argument:
         argument = _infer_argument(curves, sample, y)
     variables = _curve_variables(curves, argument, sample) if isinstance(curves, xr.Dataset) else None
-    dims = curves.dims if variables is None else _union([curves.variables[name] for name in variables])
+    dims = curves.dims if variables is None else dims_of([curves.variables[name] for name in variables])
     rest = tuple(name for name in dims if name not in argument + sample)
     if sample_dim is None and (pool or len(rest) <= 1):
         return Roles(argument, rest, (), variables)
@@ -46,8 +47,15 @@ def resolve_roles(
     return Roles(argument, sample, rest, variables)
 
 
+def as_names(value: Dims) -> Names:
+    """None, one name or several, as a tuple without repeats."""
+    if value is None:
+        return ()
+    return (value,) if isinstance(value, str) else tuple(dict.fromkeys(value))
+
+
 def _names(value: Dims, option: str, curves: Curves) -> Names:
-    names = () if value is None else (value,) if isinstance(value, str) else tuple(dict.fromkeys(value))
+    names = as_names(value)
     for name in names:
         if name not in curves.dims:
             raise ValueError(
@@ -56,7 +64,8 @@ def _names(value: Dims, option: str, curves: Curves) -> Names:
     return names
 
 
-def _union(variables: list[xr.Variable]) -> Names:
+def dims_of(variables: list[xr.Variable]) -> Names:
+    """Those of any of the variables, in the order met."""
     return tuple(dict.fromkeys(name for variable in variables for name in variable.dims))
 
 
@@ -68,7 +77,7 @@ def _numeric(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:
 
 
 def _infer_argument(curves: Curves, sample: Names, y: xr.DataArray | None) -> Names:
-    dims = _union(list(_numeric(curves).values())) if isinstance(curves, xr.Dataset) else curves.dims
+    dims = dims_of(list(_numeric(curves).values())) if isinstance(curves, xr.Dataset) else curves.dims
     choices = [name for name in dims if name not in sample]
     lacking = [name for name in choices if y is not None and name not in y.dims]
     for candidates in (lacking, choices):

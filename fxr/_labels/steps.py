@@ -3,19 +3,18 @@
 import datetime
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from fxr._labels.roles import Same
 from fxr._labels.time import as_numbers, calendar_of, is_time, microseconds
 from fxr._numeric.arrays import Array
 
-Series = TypeVar("Series", xr.DataArray, xr.Dataset)
 
-
-def in_order(series: Series, dim: Hashable) -> Series:
+def in_order(series: Same, dim: Hashable) -> Same:
     """The series, earliest first, labelled by position if it had no labels."""
     if dim not in series.dims:
         raise ValueError(f"{dim!r} is not a dimension of the series. Choose from {list(series.dims)}.")
@@ -34,7 +33,7 @@ def in_order(series: Series, dim: Hashable) -> Series:
     return series if index.is_monotonic_increasing else series.sortby(dim)
 
 
-def evenly_chunked(series: Series, dim: Hashable) -> Series:
+def evenly_chunked(series: Same, dim: Hashable) -> Same:
     """With whatever is chunked along ``dim`` in equal chunks, as zarr demands."""
 
     def even(variable: xr.Variable) -> xr.Variable:

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from fxr._labels.fitted import Answer, Fitted, Tail
-from fxr._labels.options import along, numbers
+from fxr._labels.options import numbers
 from fxr._labels.reference import Reference
 from fxr._labels.results import described, title, units_product
 from fxr._labels.roles import Curves
@@ -19,47 +19,46 @@ from fxr._numeric.points import Points
 
 def about_y(reference: Reference, what: str, power: int = 1, **settings: Any) -> dict[str, Any]:
     """Attributes for a quantity in y's units to some power. ``what`` has a place for y's name."""
-    assert reference.y is not None
-    units = reference.y.attrs.get("units")
+    y = reference.require_y()
+    units = y.attrs.get("units")
     units = units if power == 1 else units_product((units, power))
-    return described(what.replace("{}", title(reference.y, "y")), units, **settings)
+    return described(what.replace("{}", title(y, "y")), units, **settings)
 
 
 def thresholds_of(reference: Reference, threshold: Any) -> tuple[Array, Tail]:
     """The values to compare y with, and their dimension. By default, 101 across the range of y."""
-    assert reference.y is not None
     if threshold is None:
-        known = reference.y.where(np.isfinite(reference.y))
+        y = reference.require_y()
+        known = y.where(np.isfinite(y))
         threshold = np.unique(np.linspace(float(known.min()), float(known.max()), 101))
     values = numbers(threshold, "threshold")
-    return reference.thresholds(values).ravel(), along(
-        "threshold", values, about_y(reference, "threshold of {}")
-    )
+    tail = Tail.along("threshold", values, about_y(reference, "threshold of {}"))
+    return reference.thresholds(values).ravel(), tail
+
+
+def about_cdf(reference: Reference, **settings: Any) -> dict[str, Any]:
+    return about_y(reference, "probability that {} is at most the threshold", 0, **settings)
 
 
 def cdf(fitted: Fitted, at: Curves | None, threshold: Any, settings: dict[str, Any]) -> xr.DataArray:
     values, tail = thresholds_of(fitted.reference, threshold)
-    attrs = about_y(fitted.reference, "probability that {} is at most the threshold", 0, **settings)
-    return _ask(fitted, at, partial(Points.cdf, thresholds=values), len(values)).label(
-        "summary", "cdf", attrs, tail
-    )
+    answer = _ask(fitted, at, partial(Points.cdf, thresholds=values), len(values))
+    return answer.label("summary", "cdf", about_cdf(fitted.reference, **settings), tail)
 
 
 def density(fitted: Fitted, at: Curves | None, threshold: Any, settings: dict[str, Any]) -> xr.DataArray:
     values, tail = thresholds_of(fitted.reference, threshold)
+    answer = _ask(fitted, at, partial(Points.density, at=values), len(values))
     attrs = about_y(fitted.reference, "conditional density of {}", -1, **settings)
-    return _ask(fitted, at, partial(Points.density, at=values), len(values)).label(
-        "summary", "density", attrs, tail
-    )
+    return answer.label("summary", "density", attrs, tail)
 
 
 def quantile(fitted: Fitted, at: Curves | None, q: Any, settings: dict[str, Any]) -> xr.DataArray:
     levels = numbers(q, "q", 0, 1).astype(float)
     answer = _ask(fitted, at, partial(Points.quantile, q=levels.ravel()), levels.size)
     attrs = about_y(fitted.reference, "conditional quantile of {}", **settings)
-    return answer.label(
-        "summary", f"{name_of_y(fitted.reference)}_quantile", attrs, along("quantile", levels, {})
-    )
+    name = f"{name_of_y(fitted.reference)}_quantile"
+    return answer.label("summary", name, attrs, Tail.along("quantile", levels, {}))
 
 
 def mode(fitted: Fitted, at: Curves | None, settings: dict[str, Any]) -> xr.DataArray:
@@ -78,11 +77,10 @@ def interval(fitted: Fitted, at: Curves | None, coverage: float, settings: dict[
 
 
 def name_of_y(reference: Reference) -> Any:
-    assert reference.y is not None
-    return "y" if reference.y.name is None else reference.y.name
+    name = reference.require_y().name
+    return "y" if name is None else name
 
 
 def _ask(fitted: Fitted, at: Curves | None, summary: Callable[[Points], Array], *size: int) -> Answer:
-    return fitted.ask(
-        at, Question("summarise", {"summary": np.full(size, np.nan)}, (summary,), lists_ties=True)
-    )
+    question = Question("summarise", {"summary": np.full(size, np.nan)}, (summary,), lists_ties=True)
+    return fitted.ask(at, question)

@@ -1,11 +1,12 @@
 """The simulations of Chagny and Roche (2014), with their true regression and distribution."""
 
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
+
+from fxr._labels.options import whole_number
 
 _TERMS = np.arange(1.0, 151.0)
 _EIGENVALUES = {
@@ -142,10 +143,8 @@ def _check(model: str, process: str, n: int, points: int, signal_to_noise: float
     for name, choice, choices in ("model", model, _NOISE_VARIANCE), ("process", process, _EIGENVALUES):
         if choice not in list(choices):
             raise ValueError(f"{name}={choice!r} is unknown; choose one of {list(choices)}.")
-    # On fewer than 6 points sin(4 pi t) can vanish at all of them.
-    for name, count, least in ("n", n, 1), ("points", points, 6):
-        if not isinstance(count, Integral) or count < least:
-            raise ValueError(f"{name}={count!r} must be a whole number, {least} or more.")
+    whole_number(n, "n")
+    whole_number(points, "points", 6)  # on fewer, sin(4 pi t) can vanish at all of them
     if signal_to_noise is not None and not 0 <= signal_to_noise < np.inf:
         raise ValueError(f"signal_to_noise={signal_to_noise!r} must be a finite number, 0 or more.")
 

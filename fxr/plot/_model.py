@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from fxr._labels.layout import Axis, match_labels
+from fxr._labels.layout import Axis, matched
 from fxr._labels.reference import split_response
 from fxr._labels.results import title
 from fxr._labels.roles import Curves
@@ -222,13 +222,11 @@ class ModelPlots:
         table = _selected(table, sel, own)
         table = only(table, [dim for dim in table.dims if dim not in own], "The model", _SEL)
         y, queries = only(_selected(y, sel, own), table.dims, "y", SELECT), Axis.of(table, tuple(table.dims))
-        for dim in queries.dims:
-            if dim not in y.dims:
-                raise ValueError(
-                    f"y lacks the dimension {dim!r} of `at`. Give one observation for each curve."
-                )
-            if (places := match_labels(queries, Axis.of(y, (dim,)), dim, ("`at`", "y"))) is not None:
-                y = y.isel({dim: places})
+        if absent := [dim for dim in queries.dims if dim not in y.dims]:
+            raise ValueError(
+                f"y lacks the dimension {absent[0]!r} of `at`. Give one observation for each curve."
+            )
+        y = matched(y, queries, ("`at`", "y"))
         observed = positions(y.transpose(*queries.dims).values).ravel()
         found = {name: part.values.ravel() for name, part in table.transpose(*queries.dims).compute().items()}
         known = ~np.isnan([observed, *found.values()]).any(0)
