@@ -81,12 +81,10 @@ def _content(path: Path) -> dict[str, Any]:
                 f"({file.attrs.get('written_by')}). This one reads version {FORMAT_VERSION}: upgrade fxr."
             )
         stay_on_disk = file.nbytes > machine_memory() / 4
-        arrays = {
-            str(name): variable.chunk("auto").data
-            if stay_on_disk and str(name).rsplit("_", 1)[0] == "curves"
-            else variable.values
-            for name, variable in file.variables.items()
-        }
+        arrays = {}
+        for name, variable in file.variables.items():
+            lazy = stay_on_disk and str(name).rsplit("_", 1)[0] == "curves"
+            arrays[str(name)] = variable.chunk("auto").data if lazy else variable.values
         manifest = json.loads(file.attrs["manifest"])
     classes = {cls.__name__: cls for base in (Description, Recipe) for cls in _descendants(base)}
     return {name: decode(entry, arrays, classes) for name, entry in manifest.items()}

@@ -11,14 +11,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fxr._labels.description import Description
-from fxr._labels.grid import Grid
+from fxr._labels.grid import Grid, at_present_points
 from fxr._labels.options import whole_number
 from fxr._numeric.arrays import Array
 from fxr._numeric.components import partial_least_squares, principal_axes
 from fxr._numeric.slopes import DistanceSlopes, LinearSlopes, NoSlopes, Slopes, UserSlopes
 from fxr._numeric.space import Space
 from fxr._numeric.training import Training
-from fxr.metrics import at_present_points
 
 __all__ = ["Beta", "distance", "pca", "pls", "projection"]
 
@@ -27,10 +26,12 @@ __all__ = ["Beta", "distance", "pca", "pls", "projection"]
 class Beta(Description):
     """The base of every form of beta."""
 
+    # As in ``Metric``, the members with an underscore are hidden from users, not from the package.
     _supervised: ClassVar[bool] = False
 
     @property
     def _count(self) -> int:
+        """How many slopes it fits."""
         return getattr(self, "n", 1)
 
     def __post_init__(self) -> None:
@@ -68,7 +69,7 @@ class projection(Beta):
 
     def _slopes(self, training: Training, space: Space) -> Slopes:
         weights = training.domain.weights
-        direction = at_present_points(self.theta, training, "theta") * weights
+        direction = at_present_points(self.theta, training.domain, "theta") * weights
         return LinearSlopes(training, Space(weights), direction[None, None, None])
 
 

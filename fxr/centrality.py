@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from fxr._labels.fitted import Answer, Fitted
+from fxr._labels.grid import at_present_points
 from fxr._labels.options import numbers, require_one_of
 from fxr._labels.reference import Reference
 from fxr._labels.results import described, title
@@ -17,7 +18,7 @@ from fxr._numeric.depth import DEPTHS, Ranking
 from fxr._numeric.notes import TooFewCurves
 from fxr._numeric.training import Training
 from fxr._options import bound
-from fxr.metrics import L2, at_present_points
+from fxr.metrics import L2
 
 
 def depth(
@@ -136,7 +137,7 @@ def _shares(weight: Array | None, training: Training) -> Array:
     variables = np.split(domain.weights, domain.edges[1:-1])
     shares = np.concatenate([part / (part.sum() or 1) for part in variables])
     if weight is not None:
-        shares *= at_present_points(weight, training, "weight")
+        shares *= at_present_points(weight, domain, "weight")
     if not shares.any():
         raise TooFewCurves("weight is 0 wherever the curves have values. Make it positive at some of them.")
     return shares / shares.sum()

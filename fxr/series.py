@@ -8,16 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from fxr._labels.options import whole_number
+from fxr._labels.periods import arrange, within_days, within_years
 from fxr._labels.roles import Same
-from fxr._labels.steps import Steps, are_months, evenly_chunked, in_order
+from fxr._labels.steps import Steps, evenly_chunked, in_order
 from fxr._labels.time import calendar_of
-from fxr._numeric.arrays import Array
 
-_MONTH_LENGTHS = {
-    "360_day": [30] * 12,
-    "all_leap": [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31],
-}
-_COMMON_YEAR = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]
 _ARGUMENTS = {
     "month": {"long_name": "month of the year"},
     "dayofyear": {"long_name": "day of the year"},
@@ -81,9 +76,9 @@ def periods(
             f"give it dates with assign_coords({dim}=...)."
         )
 
-    starts, name, offsets = _within_years(index) if length == "year" else _within_days(index)
+    starts, name, offsets = within_years(index) if length == "year" else within_days(index)
     _check_free(series, dim, length, name)
-    labels, points, table = _arrange(starts, offsets, index, dim)
+    labels, points, table = arrange(starts, offsets, index, dim)
     if partial == "drop":
         known = offsets[~np.isnan(offsets)]
         whole = slice(int(known[0] > points[0]), len(labels) - int(known[-1] < points[-1]))
@@ -157,9 +152,8 @@ def windows(
     series = in_order(series, dim)
     _check_free(series, dim, "lag", "window_start", "window_end")
     steps = Steps.of(series[dim])
-    first = np.flatnonzero(
-        steps.positions(steps.numbers + size - 1) == np.arange(len(steps.index)) + size - 1
-    )
+    unbroken = steps.positions(steps.numbers + size - 1) == np.arange(len(steps.index)) + size - 1
+    first = np.flatnonzero(unbroken)
     if not first.size:
         raise ValueError(
             f"{dim}={size} is longer than any unbroken run in the series' {len(steps.index)} steps. Choose "
@@ -195,47 +189,6 @@ def _check_free(series: Same, dim: Hashable, *names: str) -> None:
     for name in names:
         if name in taken:
             raise ValueError(f"The series already has {name!r}, which the result needs. Rename it first.")
-
-
-def _clock(index: Any) -> Array:
-    """Hours since midnight, to the second."""
-    return np.asarray(index.hour) + (60 * np.asarray(index.minute) + np.asarray(index.second)) / 3600
-
-
-def _within_years(index: Any) -> tuple[Array, str, Array]:
-    """Each date's year, the argument's name, and the date's place in its year: NaN for a leap day."""
-    year, month, day = (np.asarray(field, np.int64) for field in (index.year, index.month, index.day))
-    if are_months(index):
-        return year, "month", month.astype(float)
-    lengths = np.array(_MONTH_LENGTHS.get(str(calendar_of(index.values)), _COMMON_YEAR))
-    place = np.where(day > lengths[month - 1], np.nan, (np.cumsum(lengths) - lengths)[month - 1] + day)
-    several_a_day = (np.diff(372 * year + 31 * month + day) == 0).any()
-    return year, "dayofyear", place + _clock(index) / 24 if several_a_day else place
-
-
-def _within_days(index: Any) -> tuple[Array, str, Array]:
-    return index.floor("D").values, "hour", _clock(index)
-
-
-def _arrange(starts: Array, offsets: Array, index: Any, dim: Hashable) -> tuple[Array, Array, Array]:
-    """The periods, the argument, and a table of positions in the series, with -1 where it has none."""
-    kept = np.flatnonzero(~np.isnan(offsets))
-    row, labels = pd.factorize(starts[kept])
-    points, column = np.unique(offsets[kept], return_inverse=True)
-    remedy = f"Put the series on regular steps first, as with resample({dim}='1h').mean()."
-    if len(points) < 2:
-        raise ValueError(f"{dim!r} has one step in each period, which makes no curve. Choose a longer one.")
-
-    spanning = len(labels) - (points < points[column[0]]) - (points > points[column[-1]])
-    rare = (2 * np.bincount(column) < spanning)[column]
-    if rare.any():
-        raise ValueError(f"Most periods have no step at the time of {index[kept[rare.argmax()]]}. {remedy}")
-    table = np.full((len(labels), len(points)), -1)
-    table[row, column] = kept
-    lost = table[row, column] != kept
-    if lost.any():
-        raise ValueError(f"Two steps fall on {index[kept[lost.argmax()]]}, as when clocks go back. {remedy}")
-    return np.asarray(labels), points, table
 
 
 def _coordinates_without(series: Same, dim: Hashable) -> dict[Any, Any]:

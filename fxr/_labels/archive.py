@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-_EPOCH = "microseconds since 1970-01-01"
+from fxr._labels.time import EPOCH
 
 
 class Writer:
@@ -66,11 +66,13 @@ class Writer:
 
     def _array(self, values: Any, name: str) -> Any:
         entry: dict[str, Any] = {"dtype": values.dtype.newbyteorder("=").str}
-        kind, first = values.dtype.kind, values.flat[0] if values.dtype.kind == "O" and values.size else None
+        kind = values.dtype.kind
+        first: Any = values.flat[0] if kind == "O" and values.size else None
         if hasattr(first, "calendar"):
             import cftime
 
-            entry["calendar"], values = first.calendar, np.asarray(cftime.date2num(values, _EPOCH), np.int64)  # type: ignore[union-attr]
+            entry["calendar"] = first.calendar
+            values = np.asarray(cftime.date2num(values, EPOCH), np.int64)
         elif kind in "OUS":
             items = (np.char.decode(values, "latin-1") if kind == "S" else values).ravel().tolist()
             return entry | {"items": [_label(item) for item in items], "shape": values.shape}
@@ -123,7 +125,7 @@ def decode(entry: Any, arrays: Mapping[str, Any], classes: Mapping[str, Callable
         case {"array": name, "calendar": calendar}:
             import cftime
 
-            return np.asarray(cftime.num2date(np.asarray(arrays[name]), _EPOCH, calendar))
+            return np.asarray(cftime.num2date(np.asarray(arrays[name]), EPOCH, calendar))
         case {"array": name, "dtype": dtype}:
             return arrays[name] if arrays[name].dtype == dtype else arrays[name].astype(dtype)
     return entry

@@ -103,6 +103,16 @@ class Grid:
         return variable.isel(moved) if moved else variable
 
 
+def at_present_points(values: Array, domain: Domain, what: str) -> Array:
+    """The part of ``Grid.on_points``'s values that one model's curves have."""
+    values = values[domain.present]
+    if not np.isfinite(values).all():
+        raise ValueError(
+            f"{what} is NaN or infinite where the curves have values. Fill it in with .fillna(0)."
+        )
+    return values
+
+
 def _coordinate(curves: Curves, dim: Hashable) -> xr.DataArray:
     if dim not in curves.coords:
         along = [str(name) for name, c in curves.coords.items() if dim in c.dims]

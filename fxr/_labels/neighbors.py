@@ -23,10 +23,11 @@ def _sample_coords(reference: Reference) -> Coords:
 def reference_tail(reference: Reference) -> Tail:
     """The reference curves as dimensions of a matrix."""
     sizes: Any = {f"{dim}_ref": size for dim, size in reference.samples.sizes.items()}
-    coords = _sample_coords(reference).items()
-    return Tail(
-        sizes, {name: xr.Variable([f"{d}_ref" for d in c.dims], c.data, c.attrs) for name, c in coords}
-    )
+    coords = {
+        name: xr.Variable([f"{dim}_ref" for dim in coordinate.dims], coordinate.data, coordinate.attrs)
+        for name, coordinate in _sample_coords(reference).items()
+    }
+    return Tail(sizes, coords)
 
 
 def neighbor_question(k: int) -> Question:

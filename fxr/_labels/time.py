@@ -10,6 +10,7 @@ import xarray as xr
 from fxr._numeric.arrays import Array
 
 MICROSECONDS_A_DAY = 86_400e6
+EPOCH = "microseconds since 1970-01-01"  # model files count from it too
 
 
 def is_time(values: Array) -> bool:
@@ -32,7 +33,7 @@ def microseconds(values: Array) -> Array:
     if values.dtype.kind == "O" and hasattr(values.flat[0], "calendar"):
         import cftime
 
-        return np.asarray(cftime.date2num(values, "microseconds since 1970-01-01"), float)
+        return np.asarray(cftime.date2num(values, EPOCH), float)
     if values.dtype.kind == "O":
         values = pd.to_datetime(values.ravel(), utc=True).tz_localize(None).values.reshape(values.shape)
     ticks = values.astype(f"{values.dtype.kind}8[us]")

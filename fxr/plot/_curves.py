@@ -12,7 +12,8 @@ from fxr._labels.reference import split_response
 from fxr._labels.roles import Curves, Dims
 from fxr._options import Numbers, Response
 from fxr.plot._canvas import ACCENT, GREY, INK, MAIN, axes, label_axis, legend, lines, only, positions
-from fxr.plot._sheet import SELECT, Sheet, draw_box, draw_curves, draw_neighbors
+from fxr.plot._drawings import draw_box, draw_curves, draw_neighbors
+from fxr.plot._sheet import SELECT, Sheet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -246,9 +247,8 @@ class CurvePlots:
             raise ValueError("A CDF cannot be drawn at one threshold. Pass several, or omit `threshold`.")
         path = path.sortby("threshold").transpose("candidate", ...).dropna("candidate", subset=["bandwidth"])
         x, ax = path["threshold"].values, axes(ax)
-        family = lines(
-            ax, np.repeat(x, 2)[1:], np.repeat(path.cdf.values, 2, 1)[:, :-1], color=GREY, linewidth=0.7
-        )
+        corners, levels = np.repeat(x, 2)[1:], np.repeat(path.cdf.values, 2, 1)[:, :-1]
+        family = lines(ax, corners, levels, color=GREY, linewidth=0.7)
         entries = {f"{path.sizes['candidate']} candidate bandwidths": family}
         for best in np.flatnonzero(path.selected.values):
             line = ax.step(x, path.cdf.values[best], where="post", color=ACCENT, linewidth=2, zorder=3)[0]

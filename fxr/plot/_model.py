@@ -16,8 +16,9 @@ from fxr._numeric.arrays import Array
 from fxr._options import Response
 from fxr.model import Model
 from fxr.plot._canvas import GREY, INK, MAIN, axes, label_axis, legend, name_axis, only, positions
+from fxr.plot._drawings import draw_neighbors
 from fxr.plot._errors import draw_errors, draw_paths
-from fxr.plot._sheet import SELECT, Sheet, draw_neighbors
+from fxr.plot._sheet import SELECT, Sheet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -120,10 +121,9 @@ class ModelPlots:
         below, reached = (observed < ends).mean(1), (observed <= ends).mean(1)
         fine = np.linspace(0, 1, 201)
         chance = np.array(binom.interval(0.9, count, fine)) / count
+        dots = ax.plot(levels, reached, "o-", color=MAIN, markersize=4, zorder=3)[0]
         entries = {
-            f"{count:,} {'left-out ' * (at is None)}observations": ax.plot(
-                levels, reached, "o-", color=MAIN, markersize=4, zorder=3
-            )[0],
+            f"{count:,} {'left-out ' * (at is None)}observations": dots,
             "90% range if calibrated": ax.fill_between(fine, *chance, color="0.9", linewidth=0),
         }
         ax.vlines(levels, below, reached, color=MAIN, alpha=0.5)

@@ -5,20 +5,20 @@ is first scaled to unit integrated variance over the training curves.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
-from fxr._labels.description import Description
-from fxr._labels.grid import Grid
+from fxr._labels.grid import Grid, at_present_points
 from fxr._labels.options import whole_number
 from fxr._numeric.arrays import Array
-from fxr._numeric.components import moments, partial_least_squares, principal_axes
-from fxr._numeric.filters import local_polynomial, projector, standard_normal_variate
+from fxr._numeric.components import partial_least_squares, principal_axes
+from fxr._numeric.filters import local_polynomial, standard_normal_variate
 from fxr._numeric.space import Space
 from fxr._numeric.training import Training
+from fxr.metrics._base import Metric, on_one_scale, scores
 
 __all__ = [
     "L2",
@@ -33,39 +33,6 @@ __all__ = [
     "Pairwise",
     "Projection",
 ]
-
-
-@dataclass(frozen=True, repr=False)
-class Metric(Description):
-    """The base of every semi-metric."""
-
-    _learns_from_y: ClassVar[bool] = False
-
-    def __post_init__(self) -> None:
-        inner = getattr(self, "metric", self)
-        if not isinstance(inner, Metric):
-            raise TypeError(f"metric={inner!r} is not a semi-metric. Use one from fxr.metrics, such as L2().")
-
-    def _space(self, training: Training, base: Space) -> Space:
-        """Learn what is needed, and extend ``base``, whose points are still curves on the grid."""
-        raise NotImplementedError
-
-    def _powers(self) -> tuple[float, float] | None:
-        """A distance has the curves' units to the first power, times the argument's to the second."""
-        return None
-
-    def _on(self, grid: Grid) -> Self:
-        """The same with every labelled function turned into one value a point."""
-        inner = {
-            f.name: value._on(grid)
-            for f in fields(self)
-            if isinstance(value := getattr(self, f.name), Metric)
-        }
-        return replace(self, **inner)
-
-    @property
-    def _supervised(self) -> bool:
-        return self._learns_from_y or (hasattr(self, "metric") and self.metric._supervised)
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,10 +64,11 @@ class L2(Metric):
         return replace(self, weight=weight)
 
     def _space(self, training: Training, base: Space) -> Space:
-        space = _on_one_scale(training, base)
+        space = on_one_scale(training, base)
         if self.weight is None:
             return space
-        return replace(space, weights=space.weights * at_present_points(self.weight, training, "weight"))
+        weight = at_present_points(self.weight, training.domain, "weight")
+        return replace(space, weights=space.weights * weight)
 
     def _powers(self) -> tuple[float, float] | None:
         return 1, 0.5
@@ -129,7 +97,7 @@ class Lp(Metric):
 
     def _space(self, training: Training, base: Space) -> Space:
         weights = base.weights if self.p < np.inf else np.ones(len(base.weights))
-        return _on_one_scale(training, replace(base, weights=weights, power=float(self.p)))
+        return on_one_scale(training, replace(base, weights=weights, power=float(self.p)))
 
     def _powers(self) -> tuple[float, float] | None:
         return 1, 1 / self.p
@@ -176,7 +144,7 @@ class Derivative(Metric):
     def _space(self, training: Training, base: Space) -> Space:
         if self.order or self.window:
             base = base.then(local_polynomial(training.domain, self.order, self.window))
-        return _on_one_scale(training, base)
+        return on_one_scale(training, base)
 
     def _powers(self) -> tuple[float, float] | None:
         return 1, 0.5 - self.order
@@ -215,7 +183,7 @@ class PCA(Metric):
         space = self.metric._space(training, base)
         axes = principal_axes(training, space, min(self.n, len(space.weights)))
         scale = np.sqrt(np.where(axes.variance > 0, axes.variance, 1)) if self.whiten else np.ones(1)
-        return replace(_scores(space, axes.mean, axes.directions / scale[:, None]), is_principal=True)
+        return replace(scores(space, axes.mean, axes.directions / scale[:, None]), is_principal=True)
 
     def _powers(self) -> tuple[float, float] | None:
         return (0, 0) if self.whiten else self.metric._powers()
@@ -252,7 +220,7 @@ class PLS(Metric):
     def _space(self, training: Training, base: Space) -> Space:
         space = self.metric._space(training, base)
         pls = partial_least_squares(training, space, min(self.n, len(space.weights)))
-        return _scores(space, pls.mean[-1], pls.directions[-1, 0])
+        return scores(space, pls.mean[-1], pls.directions[-1, 0])
 
     def _powers(self) -> tuple[float, float] | None:
         return self.metric._powers()
@@ -283,7 +251,7 @@ class Fourier(Metric):
     def _space(self, training: Training, base: Space) -> Space:
         from scipy.linalg import block_diag, orth
 
-        domain, space = training.domain, _on_one_scale(training, base)
+        domain, space = training.domain, on_one_scale(training, base)
         if domain.is_field:
             raise ValueError("Fourier needs curves with one argument, not a field. Use PCA, or one `dim`.")
         j, waves = np.arange(min(self.n, len(space.weights) + 1)), []
@@ -292,7 +260,7 @@ class Fourier(Metric):
             waves.append(np.where(j % 2, np.sin(phase), np.cos(phase)))
         root = np.sqrt(domain.weights)[:, None]
         basis = orth(block_diag(*waves)[domain.present] * root, rcond=1e-10)
-        return _scores(space, space.embed(training.typical())[0], basis.T * np.sqrt(space.weights))
+        return scores(space, space.embed(training.typical())[0], basis.T * np.sqrt(space.weights))
 
     def _powers(self) -> tuple[float, float] | None:
         return 1, 0.5
@@ -319,8 +287,8 @@ class Projection(Metric):
         return replace(self, theta=grid.on_points(self.theta, "theta", absent=0))
 
     def _space(self, training: Training, base: Space) -> Space:
-        direction = at_present_points(self.theta, training, "theta") * base.weights
-        return _scores(base, base.embed(training.typical())[0], direction[None])
+        direction = at_present_points(self.theta, training.domain, "theta") * base.weights
+        return scores(base, base.embed(training.typical())[0], direction[None])
 
 
 @dataclass(frozen=True, repr=False)
@@ -399,19 +367,6 @@ class Pairwise(Metric):
         return replace(base, pairwise=self.func)
 
 
-def at_present_points(values: Array, training: Training, what: str) -> Array:
-    values = values[training.domain.present]
-    if not np.isfinite(values).all():
-        raise ValueError(
-            f"{what} is NaN or infinite where the curves have values. Fill it in with .fillna(0)."
-        )
-    return values
-
-
-def _scores(space: Space, origin: Array, directions: Array) -> Space:
-    return Space(np.ones(len(directions)), (*space.steps, projector(origin, directions)))
-
-
 def _features(function: Callable[[Array], Array], rows: Array) -> Array:
     features = np.asarray(function(rows.copy()), float)
     if features.shape[:1] != rows.shape[:1] or not np.isfinite(features).all():
@@ -420,16 +375,3 @@ def _features(function: Callable[[Array], Array], rows: Array) -> Array:
             "not finite. It must return one row of finite features for each row of its input."
         )
     return features.reshape(len(rows), -1)
-
-
-def _on_one_scale(training: Training, space: Space) -> Space:
-    """Free each variable of a Dataset from its own units and its argument's. A constant one drops out."""
-    domain = training.domain
-    if not domain.rescale:
-        return space
-    variance, weights = moments(training, space)[1], space.weights.copy()
-    for columns in map(slice, domain.edges, domain.edges[1:]):
-        length, total = domain.weights[columns].sum(), variance[columns] @ domain.weights[columns]
-        spread = np.sqrt(total / length) if total else np.inf
-        weights[columns] /= spread if space.power == np.inf or not total else length * spread**space.power
-    return replace(space, weights=weights)
