@@ -113,7 +113,7 @@ def derivative(
     order : int
         :math:`m`.
     window : int, optional
-        How many points each fit uses. By default, about the root of their number.
+        How many points each fit uses. By default, the root of their number, up to 101.
     dim, sample_dim : str or list of str, optional
         As for :func:`norm`.
 

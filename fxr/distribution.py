@@ -12,7 +12,7 @@ from fxr._labels.description import Description
 from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.options import finite_sizes, numbers
 from fxr._labels.reference import Reference
-from fxr._labels.results import described
+from fxr._labels.results import dataset_of, described
 from fxr._labels.roles import Curves, Dims
 from fxr._labels.spans import Exclusions
 from fxr._numeric.cells import Question
@@ -247,7 +247,7 @@ def cond_cdf_path(
         "selected": described("whether this candidate was chosen", None),
     }
     tails = dict.fromkeys(attrs, tail) | {"cdf": tail + thresholds}
-    return xr.Dataset(
+    return dataset_of(
         {name: answer.label(name, name, attrs[name], tails[name]) for name in attrs}, attrs=settings
     )
 

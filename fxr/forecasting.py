@@ -158,6 +158,7 @@ def _first_issue(index: Any, start: Any, end: Any) -> int:
                 "use a shorter window."
             )
         return len(index) - 1
+    start = start.values[()] if isinstance(start, xr.DataArray) else start
     if index.dtype.kind in "iuf" and np.asarray(start).dtype.kind not in "iuf":
         raise TypeError(f"start={start!r} must be a number, like the labels {index[0]} to {index[-1]}.")
     try:

@@ -15,7 +15,7 @@ from fxr._labels.fitted import Fitted
 from fxr._labels.neighbors import neighbor_question, neighbor_table
 from fxr._labels.options import whole_number
 from fxr._labels.reference import Reference
-from fxr._labels.results import title
+from fxr._labels.results import dataset_of, title
 from fxr._labels.roles import Curves
 from fxr._labels.spans import Exclusions
 from fxr._numeric.cells import Question
@@ -90,7 +90,7 @@ class Model:
         blanks = {name: blank for name, (blank, _, _) in columns.items()}
         answer = self._fitted.ask(at, Question("local_fit", blanks))
         table = {name: answer.label(name, name, attrs, tail) for name, (_, attrs, tail) in columns.items()}
-        return xr.Dataset(table, attrs=self._settings)
+        return dataset_of(table, self._settings)
 
     @property
     def cv(self) -> xr.Dataset:

@@ -44,7 +44,7 @@ def smooth(
         cross-validation (Craven and Wahba, 1979) among four values a decade. That assumes independent
         noise, and smooths too little where the instrument has already smoothed.
     window : int, optional
-        For ``"savgol"``, the odd number of points in each fit. By default, about the root of their number.
+        For ``"savgol"``, the odd number of points in each fit. By default, as for :func:`derivative`.
     degree : int, optional
         For ``"savgol"``, the polynomial's degree: 2 by default.
     dim, sample_dim : str or list of str, optional

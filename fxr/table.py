@@ -74,7 +74,7 @@ def from_table(
     if layout not in ("auto", "rows", "columns"):
         raise ValueError(f"layout={layout!r} is not one of 'auto', 'rows' and 'columns'.")
     misread.check_shape(frame)
-    frame = _tidied(frame)
+    frame = _units_in_header(_tidied(frame))
     named = [c for c in [frame.index.name, *frame.columns] if _names_argument(c)]
     if layout == "columns" or (layout == "auto" and named):
         values, points, title, labels = _one_a_column(frame, named)
@@ -115,6 +115,21 @@ def _tidied(frame: pd.DataFrame) -> pd.DataFrame:
         raise ValueError("The table has no rows with values. Check read_csv's skiprows= and nrows=.")
     kept = frame.loc[rows, columns]
     return kept if _is_labelled(frame) else kept.reset_index(drop=True)
+
+
+def _units_in_header(frame: pd.DataFrame) -> pd.DataFrame:
+    """Turn row labels such as ``850 nm`` into numbers under a header that names their unit."""
+    labelled = _is_labelled(frame)
+    labels = frame.index.to_series() if labelled else frame.iloc[:, 0]
+    could_name = labels.name is None or misread.is_unnamed(labels.name) or _names_argument(labels.name)
+    if labels.dtype.kind != "O" or not could_name:
+        return frame
+    texts, units = zip(*(_split_unit(str(label)) for label in labels))
+    points = pd.to_numeric(pd.Series(texts).str.strip().str.replace(",", "."), errors="coerce")
+    if len(set(units)) > 1 or units[0] is None or points.isna().any():
+        return frame
+    header = f"{'wavenumber' if units[0] == 'cm-1' else 'wavelength'} ({units[0]})"
+    return frame.iloc[:, int(not labelled) :].set_axis(pd.Index(points, name=header))
 
 
 def _is_labelled(frame: pd.DataFrame) -> bool:

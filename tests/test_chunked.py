@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from xarray.testing import assert_allclose
 
 import fxr
+from fxr._numeric.threads import thread_count
 from fxr.beta import pca, pls
 from fxr.exclude import same
 from fxr.metrics import L2, PCA, PLS, SNV, Derivative, Embedding, Fourier, Lp, Pairwise, Projection
@@ -257,3 +258,14 @@ def test_a_worker_killed_mid_run_changes_nothing(shape, cluster, tmp_path):
         assert_lazy_and_equal(STATED["lepski"](X.copy(data=source), Y, AT), STATED["lepski"](X, Y, AT))
         client.wait_for_workers(2)
     assert flag.exists()
+
+
+def test_many_streamed_cells_and_a_users_beta_do_not_starve_the_pool(streamed, monkeypatch):
+    monkeypatch.setattr("fxr._numeric.source.BATCH_VALUES", 3 * P)  # so that every block uses threads
+    monkeypatch.setattr("fxr._numeric.search.TILE", 8)
+    cells = X[:20] * xr.DataArray(np.arange(1.0, 4 * thread_count() + 1), dims="cell")
+    assert_allclose(cells.chunk(cell=1).fda.fpca(1, **ROLES).compute(), cells.fda.fpca(1, **ROLES))
+    options = {"k": 25, "metric": L2(), "beta": lambda a, b: a[0] - b[0]}
+    assert_lazy_and_equal(
+        X.chunk(sample=30).fda.knn_local_linear(Y, AT, **options), X.fda.knn_local_linear(Y, AT, **options)
+    )

@@ -193,13 +193,13 @@ def test_the_cells_of_y_and_at_are_matched_by_label(estimator):
 def test_straight_from_files(estimator, tmp_path):
     data = xr.Dataset({"x": X.T, "y": Y})
     data.to_netcdf(tmp_path / "in.nc")
-    data.chunk(sample=13).to_zarr(tmp_path / "in.zarr", zarr_format=2)
+    data.chunk(sample=13).to_zarr(tmp_path / "in.zarr", consolidated=False)
     with xr.open_dataset(tmp_path / "in.nc") as opened:
         same(estimator(opened.x, opened.y), estimator(X, Y))
-    stored = xr.open_zarr(tmp_path / "in.zarr")
+    stored = xr.open_zarr(tmp_path / "in.zarr", consolidated=False)
     result = estimator(stored.x[:, 5:], stored.y[5:]).rename("result")
-    result.to_zarr(tmp_path / "out.zarr", zarr_format=2)
-    same(xr.open_zarr(tmp_path / "out.zarr").result, estimator(X[5:], Y[5:]))
+    result.to_zarr(tmp_path / "out.zarr", consolidated=False)
+    same(xr.open_zarr(tmp_path / "out.zarr", consolidated=False).result, estimator(X[5:], Y[5:]))
 
 
 @estimators

@@ -285,3 +285,18 @@ def test_bad_k(name, k, message):
 def test_bad_options(attempt, message):
     with pytest.raises((ValueError, TypeError), match=message):
         attempt()
+
+
+def test_a_result_displaces_query_coordinates_with_its_names():
+    names = ["k", "lower", "distance", "index", "bias"]
+    at = X[:3].assign_coords({name: ("sample", [7, 8, 9]) for name in names})
+    model = X.fda.fit(Y, "kernel", k=5, metric=L2())
+    for ask in (model.local_fit, model.interval, model.neighbors, lambda at: X.fda.cond_cdf_path(Y, at)):
+        result, plain = ask(at), ask(X[:3])
+        xr.testing.assert_equal(result.reset_coords()[list(plain)], plain.reset_coords()[list(plain)])
+
+
+def test_one_query_from_a_stacked_index_can_be_saved(tmp_path):
+    at = X[:4].rename(sample="a").expand_dims(b=[1]).stack(s=["a", "b"]).isel(s=2)
+    X.fda.kernel_regression(Y, at, k=5).to_netcdf(tmp_path / "one.nc")
+    assert xr.load_dataarray(tmp_path / "one.nc").a == X.sample[2].item()

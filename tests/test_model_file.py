@@ -31,7 +31,7 @@ X = xr.DataArray(
 )
 Y = (X.mean("t") + 0.1 * RNG.normal(size=N)).rename(None).drop_attrs().assign_attrs(units="days")
 CELLS = xr.concat([X, X * np.nan, X**2], xr.DataArray([5, 6, 7], dims="cell"))
-RESPONSES = xr.concat([Y, Y.where(Y > -1) ** 2], xr.DataArray(["u", "v"], dims="what"))
+RESPONSES = xr.concat([Y, Y.where(Y > -1) ** 2], pd.Index(["u", "v"], name="what"))
 STACKED = X.drop_vars("sample").assign_coords(a=("sample", np.arange(N) // 5), b=("sample", np.arange(N) % 5))
 STACKED = STACKED.set_index(sample=["a", "b"])
 THETA = np.cos(X.t)

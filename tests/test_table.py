@@ -134,3 +134,13 @@ def test_awkward_columns_save_and_the_table_is_left_alone(tmp_path):
 def test_a_misread_table_names_the_cause_and_the_option(text, options, message):
     with pytest.raises(ValueError, match=message):
         read(text, **options)
+
+
+@pytest.mark.parametrize("header", [None, "wavelength"])
+@pytest.mark.parametrize("as_column", [False, True])
+def test_row_labels_with_a_unit_are_the_argument(header, as_column):
+    index = pd.Index(["850 nm", "852,5 nm", "854 nm"], name=header)
+    frame = pd.DataFrame(np.arange(12.0).reshape(3, 4), index, ["S1", "S2", "S3", "S4"])
+    found = from_table(frame.reset_index(names=header or "Unnamed: 0") if as_column else frame)
+    assert found.wavelength.values.tolist() == [850, 852.5, 854] and found.wavelength.units == "nm"
+    assert found.spectra.sel(sample="S2").values.tolist() == [1, 5, 9]

@@ -119,7 +119,7 @@ def _answer(job: Any, cells: Cells, curves: Any, spans: Any, cell: int, row: int
     out, trained, asked = cells.ask(question, curves, spans, position)
     if report:
         trained = [(c, note) for c, note in trained if row == 0 or note.kind is not Kind.GAPS]
-        asked = [(c, replace(note, row=note.row + row)) for c, note in asked]
+        asked = [(c, n if n.kind is Kind.FEW_CURVES else replace(n, row=n.row + row)) for c, n in asked]
         report([(c + cell, note) for c, note in trained + asked])
     return out
 

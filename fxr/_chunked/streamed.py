@@ -1,6 +1,5 @@
 """One model's curves that fit in no worker: every pass over them is a few dask computations."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from fxr._chunked.blocks import BLOCK_BYTES, chunks_of, cuts, parallel_tasks, regrouped, shared
 from fxr._numeric.arrays import Array
-from fxr._numeric.threads import serial_blas
+from fxr._numeric.threads import is_pooled, pooled, serial_blas
 
 
 class Streamed:
@@ -29,22 +28,22 @@ class Streamed:
         """Small waves first, so that the large ones start from a tight radius."""
         waves, start = [], 0
         while start < len(self._blocks):
-            size = int(np.clip(start, self._tasks, 4 * self._tasks))
+            size = int(np.clip(start, self._tasks, max(8, 2 * self._tasks)))
             waves.append(self._blocks[start : start + size])
             start += size
         return waves
 
     def map(self, function: Callable[[Array, slice], Any], blocks: Sequence[slice]) -> list[Any]:
         job, run = shared(function), dask.delayed(_run)
-        return compute([run(job, self._delayed[block.start], block.start) for block in blocks])
+        return compute([run(job, self._delayed[block.start], block.start, is_pooled()) for block in blocks])
 
 
-def _run(function: Callable[[Array, slice], Any], values: Array, start: int) -> Any:
-    with serial_blas():
+def _run(function: Callable[[Array, slice], Any], values: Array, start: int, from_pool: bool) -> Any:
+    with serial_blas(), pooled(from_pool):
         return function(values, slice(start, start + len(values)))
 
 
 def compute(tasks: list[Any]) -> list[Any]:
     # A pass carries its queries to the workers on purpose, and the user cannot act on this advice.
-    warnings.filterwarnings("ignore", "Sending large graph", module="distributed")
-    return list(dask.compute(*tasks))
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        return list(dask.compute(*tasks))

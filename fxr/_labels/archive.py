@@ -65,6 +65,7 @@ class Writer:
         return {"name": self.encode(key, name), "dims": list(variable.dims), "attrs": attrs, "values": array}
 
     def _array(self, values: Any, name: str) -> Any:
+        values = values.astype(object) if values.dtype.kind == "T" else values  # NumPy's variable-width text
         entry: dict[str, Any] = {"dtype": values.dtype.newbyteorder("=").str}
         kind = values.dtype.kind
         first: Any = values.flat[0] if kind == "O" and values.size else None

@@ -164,7 +164,14 @@ class Fitted:
     def _report(self, cells: Axis, queries: Axis) -> Report:
         reference = self.reference
         models = reference.cells.size * reference.responses.size
-        return Report(cells, reference.samples, queries, models, silent=(Kind.GAPS,) if self._warned else ())
+        return Report(
+            cells,
+            reference.samples,
+            queries,
+            reference.responses,
+            models,
+            silent=(Kind.GAPS,) if self._warned else (),
+        )
 
 
 def _refuse_if_too_large(question: Question, answers: int) -> None:

@@ -8,11 +8,20 @@ import xarray as xr
 from fxr._labels.fitted import Answer, Tail
 from fxr._labels.layout import stacked
 from fxr._labels.reference import Reference
-from fxr._labels.results import Coords, described, plain_coords
+from fxr._labels.results import Coords, dataset_of, described, plain_coords
 from fxr._numeric.arrays import Array
 from fxr._numeric.cells import Question
 
-_NO_LABEL: dict[str, Any] = {"f": np.nan, "M": "NaT", "m": "NaT", "U": "", "S": b"", "i": -1, "O": None}
+_NO_LABEL: dict[str, Any] = {
+    "f": np.nan,
+    "M": "NaT",
+    "m": "NaT",
+    "U": "",
+    "T": "",
+    "S": b"",
+    "i": -1,
+    "O": None,
+}
 
 
 def _sample_coords(reference: Reference) -> Coords:
@@ -43,7 +52,7 @@ def neighbor_table(reference: Reference, answer: Answer, units: str | None) -> x
     for name, coordinate in _sample_coords(reference).items():
         labels[name] = _looked_up(stacked(coordinate, reference.samples.sizes), index)
         labels[name].attrs = coordinate.attrs
-    return distance.to_dataset().assign(index=index).assign_coords(labels)
+    return dataset_of({"distance": distance, "index": xr.DataArray(index)}).assign_coords(labels)
 
 
 def _looked_up(labels: Any, index: xr.Variable) -> xr.Variable:

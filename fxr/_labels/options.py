@@ -31,5 +31,8 @@ def finite_sizes(values: Any, name: str) -> Array:
 
 
 def require_one_of(value: Any, name: str, choices: Iterable[str]) -> None:
-    if value not in (choices := list(choices)):
+    choices = list(choices)
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be one of {choices}, not a {type(value).__name__}.")
+    if value not in choices:
         raise ValueError(f"{name}={value!r} is unknown. Choose from {choices}.")

@@ -46,6 +46,7 @@ class Report:
     cells: Axis
     samples: Axis
     queries: Axis
+    responses: Axis
     models: int  # cells times responses: if none of them can be fitted, that is an error
     silent: tuple[Kind, ...] = ()  # already told
 
@@ -61,7 +62,7 @@ class Report:
     def _finding(self, kind: Kind, notes: list[tuple[int, Note]]) -> _Finding:
         found = [(cell, note) for cell, note in notes if note.kind is kind]
         cell, note = min(found, key=lambda pair: (pair[0], pair[1].row))
-        rows = {Kind.GAPS: self.samples, Kind.FEW_CURVES: Axis()}.get(kind, self.queries)
+        rows = {Kind.GAPS: self.samples, Kind.FEW_CURVES: self.responses}.get(kind, self.queries)
         first = ", ".join(rows.name(note.row) + self.cells.name(cell)) or "the only one"
         return _Finding(sum(n.count for _, n in found), first, note.text)
 

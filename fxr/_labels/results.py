@@ -23,6 +23,8 @@ def plain_coords(owner: Curves, dims: Iterable[Hashable]) -> Coords:
             continue
         if name in indexes and name in dims and isinstance(indexes[name].to_pandas_index(), pd.MultiIndex):
             continue
+        if not variable.dims and variable.dtype == object and isinstance(variable.values.item(), tuple):
+            continue  # one element of a stacked index
         attrs = {key: value for key, value in variable.attrs.items() if key not in _STALE}
         data = variable.values if variable.chunks is None else variable.data
         coords[name] = xr.Variable(variable.dims, data, attrs)
@@ -45,6 +47,11 @@ def labelled(
         chunks = variable.chunksizes
         kept |= {key: c.chunk({dim: chunks[dim] for dim in c.dims}) for key, c in kept.items() if c.chunks}
     return xr.DataArray(variable, coords=kept, name=name)
+
+
+def dataset_of(arrays: Mapping[str, xr.DataArray], attrs: dict[str, Any] | None = None) -> xr.Dataset:
+    """Results side by side. Each displaces any coordinate of the queries that has its name."""
+    return xr.Dataset({name: a.drop_vars(arrays, errors="ignore") for name, a in arrays.items()}, attrs=attrs)
 
 
 def described(long_name: str, units: str | None, **settings: Any) -> dict[str, Any]:

@@ -84,6 +84,8 @@ def _infer_argument(curves: Curves, sample: Names, y: xr.DataArray | None) -> Na
         if len(candidates) == 1:
             return (candidates[0],)
     example = f", as in dim={(lacking or choices)[-1]!r}" if choices else ""
+    if isinstance(curves, xr.Dataset) and len(lacking) > 1:
+        example += f", or dim={lacking} for variables on each of them"
     raise ValueError(f"Cannot tell which of {choices} is the curves' argument. Name it with `dim`{example}.")
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 from fxr._labels.fitted import Answer, Fitted, Tail
 from fxr._labels.options import numbers
 from fxr._labels.reference import Reference
-from fxr._labels.results import described, title, units_product
+from fxr._labels.results import dataset_of, described, title, units_product
 from fxr._labels.roles import Curves
 from fxr._numeric.arrays import Array
 from fxr._numeric.cells import Question
@@ -73,7 +73,7 @@ def interval(fitted: Fitted, at: Curves | None, coverage: float, settings: dict[
     for side, name in enumerate(["lower", "upper"]):
         attrs = about_y(fitted.reference, f"{name} end of the {100 * coverage:g}% interval for {{}}")
         ends[name] = answer.label("summary", name, attrs, data=answer.arrays["summary"][..., side])
-    return xr.Dataset(ends, attrs={"coverage": coverage, **settings})
+    return dataset_of(ends, {"coverage": coverage, **settings})
 
 
 def name_of_y(reference: Reference) -> Any:

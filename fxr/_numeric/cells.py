@@ -86,7 +86,7 @@ class Cell:
                         (responses, problem.method.build(training, None if failed else given))
                     )
             except TooFewCurves as error:
-                self.notes.append(Note(Kind.FEW_CURVES, len(responses), text=str(error)))
+                self.notes.append(Note(Kind.FEW_CURVES, len(responses), responses[0], str(error)))
 
     def learnt(self) -> Learnt:
         return stack(
@@ -110,7 +110,7 @@ class Cell:
             try:
                 getattr(predictor, question.name)(asked, part, *question.arguments)
             except TooFewCurves as error:
-                notes.append(Note(Kind.FEW_CURVES, len(responses), text=str(error)))
+                notes.append(Note(Kind.FEW_CURVES, len(responses), responses[0], str(error)))
                 _blank(question, part)
             for name in () if whole else out:
                 out[name][rows[:, None], responses] = part[name]
@@ -200,8 +200,8 @@ class Cells:
         return once(self._kept, c, build) if len(self.curves) <= MOST_KEPT else build()
 
     def _each(self, function: Callable[[int], Any], count: int) -> list[Any]:
-        """Many cells share out the threads; a few take turns with all of them."""
-        step = count if count < 4 * thread_count() else -(-count // 256)
+        """Many cells share out the threads; a few, or streamed ones, take turns with all of them."""
+        step = count if count < 4 * thread_count() or isinstance(self.curves, list) else -(-count // 256)
         with serial_blas():
             batches = in_threads(lambda part: [function(c) for c in range(count)[part]], slices(count, step))
         return [result for batch in batches for result in batch]

@@ -61,7 +61,7 @@ def principal_axes(training: Training, space: Space, count: int) -> Components:
         followers = centred[:, idle]
         centred *= root
         scatter = _gram_operator(centred) if implicit else centred @ centred.T
-        trace = np.vdot(centred, centred)
+        trace = float(np.vdot(centred, centred))
     else:
         sums, scatter = training.total(space, partial(_sums_and_scatter, origin))
         shift = sums / n

@@ -6,15 +6,15 @@ from math import factorial, isqrt
 
 import numpy as np
 
-from fxr._numeric.arrays import Array, frozen
+from fxr._numeric.arrays import Array, frozen, slices
 from fxr._numeric.domain import Domain
 
 Transform = Callable[[Array], Array]
 
 
 def default_window(points: int, order: int) -> int:
-    """About the square root of the number of points, so that finer grids smooth more but blur less."""
-    return max(isqrt(points), order + 3) | 1
+    """The root of the number of points, up to 101, so that finer grids smooth more but blur less."""
+    return max(min(isqrt(points), 101), order + 3) | 1
 
 
 def local_polynomial(
@@ -32,7 +32,7 @@ def local_polynomial(
     return partial(_filter, bands, order == 0)
 
 
-@lru_cache(maxsize=64)  # grid cells share their coordinate
+@lru_cache(maxsize=32)  # grid cells share their coordinate
 def _band(buffer: bytes, order: int, window: int | None, degree: int) -> tuple[Array, Array]:
     coordinate = np.frombuffer(buffer)
     points = len(coordinate)
@@ -40,11 +40,11 @@ def _band(buffer: bytes, order: int, window: int | None, degree: int) -> tuple[A
     degree = min(degree, width - 1)
     first = np.clip(np.arange(points) - width // 2, 0, points - width)
     taps = np.full((points, width), float(width == 1 and order == 0))
-    if degree >= order and width > 1:
-        offset = coordinate[first[:, None] + np.arange(width)] - coordinate[:, None]
+    for part in slices(points if degree >= order and width > 1 else 0, 2**17 // width):
+        offset = coordinate[first[part, None] + np.arange(width)] - coordinate[part, None]
         reach = np.abs(offset).max(1, keepdims=True)
         powers = np.polynomial.polynomial.polyvander(offset / reach, degree)
-        taps = np.linalg.pinv(powers)[:, order] * factorial(order) / reach**order
+        taps[part] = np.linalg.pinv(powers)[:, order] * factorial(order) / reach**order
     return frozen(first, np.int64), frozen(taps.T)
 
 

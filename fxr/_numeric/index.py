@@ -120,9 +120,15 @@ class Index:
         from fxr._numeric.compiled.twins import list_members, pool
 
         if reach.twins == "pooled":
-            y = np.zeros((*atom.shape, self.y.shape[1]))
-            pool(atom, count, self._atoms(), askers, tuple(map(frozen, self._sums)), y)
-            yield Ball(rows, distance, self.firsts.take(atom) + self.start, count, y)
+            for part in slices(len(rows), ENTRIES // (atom.shape[1] * self.y.shape[1])):
+                y, asking = (
+                    np.zeros((*atom[part].shape, self.y.shape[1])),
+                    tuple(field[part] for field in askers),
+                )
+                pool(atom[part], count[part], self._atoms(), asking, tuple(map(frozen, self._sums)), y)
+                yield Ball(
+                    rows[part], distance[part], self.firsts.take(atom[part]) + self.start, count[part], y
+                )
             return
         count = np.minimum(count, reach.k) if reach.twins == "first" else count
         lengths = count.sum(1).astype(int)

@@ -17,7 +17,7 @@ class Kind(Enum):
 class Note:
     kind: Kind
     count: int = 1
-    row: int = 0  # the first curve concerned
+    row: int = 0  # the first curve concerned, or for FEW_CURVES the first response
     text: str = ""
 
 

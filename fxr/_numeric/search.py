@@ -93,7 +93,8 @@ class Search:
 
 
 def _too_wide(queries: int, ball: Ball) -> bool:
-    return queries > 1 and queries * ball.distance.shape[1] > STREAMED_ENTRIES
+    width = ball.distance.shape[1] if ball.y is None else ball.y[0].size
+    return queries > 1 and queries * width > STREAMED_ENTRIES
 
 
 def _search_block(

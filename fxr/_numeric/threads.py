@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -32,8 +32,30 @@ def _pool(size: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, "fxr", initializer=lambda: setattr(_this_thread, "pooled", True))
 
 
+def _forget_threads() -> None:
+    """No other thread survives a fork, so nothing that one held may be waited for."""
+    global _lock
+    _lock = threading.Lock()
+    _pool.cache_clear()
+    _building.clear()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+    os.register_at_fork(after_in_child=_forget_threads)
+
+
+def is_pooled() -> bool:
+    return getattr(_this_thread, "pooled", False)
+
+
+@contextmanager
+def pooled(value: bool) -> Iterator[None]:
+    """For work that a pool thread waits on elsewhere, and that must therefore not wait on the pool."""
+    before, _this_thread.pooled = is_pooled(), value
+    try:
+        yield
+    finally:
+        _this_thread.pooled = before
 
 
 @cache
@@ -63,7 +85,7 @@ def serial_blas() -> Iterator[None]:
 
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """``map`` over the pool, in order. Work that is already in the pool stays in its thread."""
-    if len(items) < 2 or getattr(_this_thread, "pooled", False):
+    if len(items) < 2 or is_pooled():
         return [function(item) for item in items]
     size = thread_count()
     with serial_blas():
@@ -74,17 +96,16 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
 def once(cache: dict[Any, Result], key: Any, build: Callable[[], Result]) -> Result:
     """``cache[key]``, built by the first thread to ask while the others wait."""
     found = cache.get(key)
-    if found is None:
-        # The pool never waits, since the builder may be waiting for the pool.
-        pooled = getattr(_this_thread, "pooled", False)
-        with nullcontext() if pooled else _building.setdefault((id(cache), key), threading.Lock()):
-            try:
-                found = cache.get(key)
-                if found is None:
-                    found = cache[key] = build()
-            finally:
-                _building.pop((id(cache), key), None)
-    return found
+    if found is not None:
+        return found
+    if is_pooled():  # the pool never waits, since the builder may be waiting for the pool
+        return cache.setdefault(key, build())
+    with _building.setdefault((id(cache), key), threading.Lock()):
+        try:
+            found = cache.get(key)
+            return cache.setdefault(key, build()) if found is None else found
+        finally:
+            _building.pop((id(cache), key), None)
 
 
 def with_progress(steps: Iterable[Item], total: int) -> Iterable[Item]:

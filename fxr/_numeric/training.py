@@ -181,7 +181,8 @@ def _total(domain: Domain, rows: Array, space: Space, function: OnBatch, values:
         return reduce(_add, map(function, points, batches[group]))
 
     # Few groups, since each holds a sum that may be a large matrix; and the same for any number of threads.
-    return reduce(_add, in_threads(over, slices(len(batches), -(-len(batches) // 8))), None)
+    groups = 8 if len(space.weights) <= 2048 else 2
+    return reduce(_add, in_threads(over, slices(len(batches), -(-len(batches) // groups))), None)
 
 
 def _rows_of(values: Array, rows: Array) -> Array:

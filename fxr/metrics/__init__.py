@@ -114,7 +114,7 @@ class Derivative(Metric):
     order : int
         :math:`m`. Order 0 is L2, of smoothed curves if ``window`` is given.
     window : int, optional
-        How many points each derivative is fitted to. By default, about the root of their number.
+        How many points each derivative is fitted to. By default, the root of their number, up to 101.
 
     Examples
     --------
