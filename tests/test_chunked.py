@@ -1,5 +1,6 @@
 """Chunked, streamed and clustered runs give the in-memory answer, lazily, in a few passes."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from xarray.testing import assert_allclose
 
 import fxr
+from fxr._numeric.index import Index
 from fxr._numeric.threads import thread_count
 from fxr.beta import pca, pls
 from fxr.exclude import same
@@ -210,6 +212,7 @@ def test_concurrent_calls_agree_and_leave_blas_as_found():
 
 SLOW_WORK = """
 import time
+from fxr._numeric.index import Index
 from fxr._numeric.threads import in_threads
 in_threads(time.sleep, [0.3] * 9)
 """
@@ -269,3 +272,15 @@ def test_many_streamed_cells_and_a_users_beta_do_not_starve_the_pool(streamed, m
     assert_lazy_and_equal(
         X.chunk(sample=30).fda.knn_local_linear(Y, AT, **options), X.fda.knn_local_linear(Y, AT, **options)
     )
+
+
+@pytest.mark.parametrize("name", ["neighbors", "lepski", "chosen"])
+def test_no_block_waits_for_the_garbage_collector(name, streamed):
+    gc.collect()
+    gc.disable()
+    before = sum(type(item) is Index for item in gc.get_objects())
+    try:
+        CALLS[name](X.chunk(sample=10), Y, AT).compute()
+        assert sum(type(item) is Index for item in gc.get_objects()) == before
+    finally:
+        gc.enable()

@@ -69,7 +69,7 @@ def ask(
     width = max(curves.shape[2], cells.responses * answers)
     across = (1,) * len(cells.curves) if streamed else _cell_chunks(cells, curves.shape[1] * width)
     most = BLOCK_BYTES // (8 * width * max(across))
-    down = regrouped(chunks_of(curves, 1), most if streamed else min(most, QUERIES_A_TASK), 2 * most)
+    down = regrouped(chunks_of(curves, 1), most if streamed else min(most, QUERIES_A_TASK), 3 * most // 2)
     # Beside streamed curves, a block of queries reads itself when its turn comes, and only so many have a
     # turn at once. Otherwise dask would load them all while the first pass runs.
     queries = (_unread if streamed else pieces)(curves, across if len(curves) > 1 else (1,), down)

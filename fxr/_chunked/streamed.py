@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask
-import numpy as np
 
 from fxr._chunked.blocks import BLOCK_BYTES, chunks_of, cuts, parallel_tasks, regrouped, shared
-from fxr._numeric.arrays import Array
+from fxr._numeric.arrays import Array, slices
 from fxr._numeric.threads import is_pooled, pooled, serial_blas
 
 
@@ -25,13 +24,8 @@ class Streamed:
         self._tasks = parallel_tasks()
 
     def waves(self) -> Sequence[Sequence[slice]]:
-        """Small waves first, so that the large ones start from a tight radius."""
-        waves, start = [], 0
-        while start < len(self._blocks):
-            size = int(np.clip(start, self._tasks, max(8, 2 * self._tasks)))
-            waves.append(self._blocks[start : start + size])
-            start += size
-        return waves
+        """One block for each thread: given more, dask would read them all before it searched any."""
+        return [self._blocks[wave] for wave in slices(len(self._blocks), self._tasks)]
 
     def map(self, function: Callable[[Array, slice], Any], blocks: Sequence[slice]) -> list[Any]:
         job, run = shared(function), dask.delayed(_run)

@@ -46,27 +46,24 @@ class Index:
         own = np.where((own >= 0) & (own < len(self.y)), own, -1)
         tiles, fill = self._plan(points, reach, earlier)
 
-        def search(rows: Array, capacity: int) -> None:
-            if len(rows) > 1 and len(rows) * capacity > ENTRIES:
-                for part in slices(len(rows), ENTRIES // capacity):
-                    search(rows[part], capacity)
-                return
-            shape = (len(rows), capacity)
-            found = (
-                np.empty(shape),
-                np.empty(shape, np.int64),
-                np.empty(shape),
-                np.zeros(len(rows), np.int64),
-            )
-            askers = own[rows], self.atom_of[own[rows]], frozen(queries.spans[rows])
-            if fill(rows, (*found, radius[rows]), reach.k, self._atoms(), askers):
-                for ball in self._balls(rows, (*found, radius[rows]), askers, reach):
-                    work(ball)
-            else:
-                search(rows, min(4 * capacity, len(self.points) + 128))
+        def search(tile: Array) -> None:
+            # A loop, since a closure that called itself would keep this block alive until garbage collection.
+            pending = [(tile, int(min(2 * reach.k if reach.by_count else 512, len(self.points))) + 128)]
+            while pending:
+                rows, capacity = pending.pop()
+                if len(rows) > 1 and len(rows) * capacity > ENTRIES:
+                    pending += [(rows[part], capacity) for part in slices(len(rows), ENTRIES // capacity)]
+                    continue
+                shape, filled = (len(rows), capacity), np.zeros(len(rows), np.int64)
+                found = np.empty(shape), np.empty(shape, np.int64), np.empty(shape), filled, radius[rows]
+                askers = own[rows], self.atom_of[own[rows]], frozen(queries.spans[rows])
+                if fill(rows, found, reach.k, self._atoms(), askers):
+                    for ball in self._balls(rows, found, askers, reach):
+                        work(ball)
+                else:
+                    pending.append((rows, min(4 * capacity, len(self.points) + 128)))
 
-        capacity = int(min(2 * reach.k if reach.by_count else 512, len(self.points))) + 128
-        in_threads(lambda rows: search(rows, capacity), tiles)
+        in_threads(search, tiles)
 
     def _atoms(self) -> tuple[Array, Array, Array]:
         return frozen(self.starts, np.int64), frozen(self.members, np.int64), frozen(self.spans)

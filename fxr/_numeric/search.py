@@ -15,7 +15,7 @@ from fxr._numeric.space import Space
 from fxr._numeric.threads import in_threads, once, with_progress
 from fxr._numeric.training import Queries, Training
 
-STREAMED_ENTRIES = 2**22  # of the balls that one pass over streamed curves carries
+STREAMED_ENTRIES = 2**23  # of the balls that one pass over streamed curves carries
 
 
 class Search:

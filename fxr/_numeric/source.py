@@ -51,8 +51,8 @@ def scan(source: Source, function: Callable[[Array, slice], Result]) -> Iterator
 
 def take(source: Source, rows: Array) -> Array:
     """The curves at ascending positions, reading only the blocks that have one."""
-    blocks = [block for wave in source.waves() for block in wave if len(rows[rows_in(block, rows)])]
-    return np.concatenate(source.map(partial(_take, rows), blocks))
+    waves = ([block for block in wave if len(rows[rows_in(block, rows)])] for wave in source.waves())
+    return np.concatenate([part for wave in waves if wave for part in source.map(partial(_take, rows), wave)])
 
 
 def _take(rows: Array, values: Array, block: slice) -> Array:

@@ -270,11 +270,11 @@ def growth():
     """Ten times the curves, all left out in turn."""
     jobs = {
         "knn_local_linear": lambda X, y: X.fda.knn_local_linear(y, **STATED),
-        "the same, half identical": lambda X, y: X.where(X.sample % 2 == 0, 0).fda.knn_local_linear(
+        "knn_local_linear, half identical": lambda X, y: X.where(X.sample % 2 == 0, 0).fda.knn_local_linear(
             y, **STATED
         ),
         "cond_quantile": lambda X, y: X.fda.cond_quantile(y, q=0.5, k=K, metric=L2()),
-        "the same, half identical ": lambda X, y: X.where(X.sample % 2 == 0, 0).fda.cond_quantile(
+        "cond_quantile, half identical": lambda X, y: X.where(X.sample % 2 == 0, 0).fda.cond_quantile(
             y, q=0.5, k=K, metric=L2()
         ),
         "fit": lambda X, y: X.fda.fit(y),
@@ -283,13 +283,11 @@ def growth():
             dim="i", lead=3, window=12
         ),
     }
-    data = [(X, response(X)) for X in (curves("brownian", n, seed=14) for n in (20_000, 200_000))]
     for name, job in jobs.items():
+        n = 2000 if name == "cond_quantile, half identical" else 20_000  # it lists every twin for each twin
+        data = [(X, response(X)) for X in (curves("brownian", size, seed=14) for size in (n, 10 * n))]
         small, large = (seconds(lambda pair=pair, job=job: job(*pair), 2) for pair in data)
-        print(
-            f"{name}: {small:.2f} s for 20,000 and {large:.2f} s for 200,000, {large / small:.1f} times",
-            flush=True,
-        )
+        print(f"{name}: {small:.2f} s for {n:,}, {large:.2f} s for ten times that: {large / small:.1f}x")
 
 
 if __name__ == "__main__":

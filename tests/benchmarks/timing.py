@@ -28,6 +28,7 @@ def response(X, seed=1):
 
 def seconds(job, repeats=3, patience=3.0):
     """The best of a few runs. A job that has used up ``patience`` seconds is not run again."""
+    time.sleep(0.1)  # until the last job's BLAS and OpenMP threads have stopped spinning
     times = []
     while len(times) < repeats and sum(times) < patience:
         began = time.perf_counter()
