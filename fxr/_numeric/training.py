@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fxr._numeric.arrays import Array, frozen, slices
+from fxr._numeric.arrays import Array, slices
 from fxr._numeric.domain import Domain
 from fxr._numeric.notes import Kind, Note
 from fxr._numeric.rules import Folds, Rules, make_folds
@@ -138,7 +138,8 @@ class Training:
     def table(self, space: Space, function: Callable[[Array], Array]) -> Array:
         """In one pass, ``function`` of each embedded curve, by position, with 0 at the other positions."""
         blocks = scan(self.source, partial(_table, self.domain, self.rows, space.then(function)))
-        values = np.concatenate([block for block in blocks if len(block)])
+        parts = [block for block in blocks if len(block)]
+        values = np.require(parts[0], requirements="W") if len(parts) == 1 else np.concatenate(parts)
         if len(values) == len(self.y):
             return values
         table = np.zeros((len(self.y), *values.shape[1:]))
@@ -162,7 +163,7 @@ def embedded(space: Space, domain: Domain, values: Array, rows: Array | None = N
         return embed(slice(None))
     out = np.empty((n, *embed(slice(1)).shape[1:]))
     in_threads(lambda batch: np.copyto(out[batch], embed(batch)), batches)
-    return frozen(out)
+    return out
 
 
 def _table(domain: Domain, rows: Array, space: Space, values: Array, block: slice) -> Array:

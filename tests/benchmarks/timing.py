@@ -40,7 +40,5 @@ def seconds(job, repeats=3, patience=3.0):
 def compare(job, ours, theirs, peer, target):
     """Print our time beside a peer's. ``target`` is the speed-up wanted: 0.25 means within four times."""
     verdict = "" if theirs / ours >= target else "  MISSED"
-    print(
-        f"{job:<58} {ours:9.4f} s | {peer} {theirs:.4f} s | {theirs / ours:.2f}x, target {target:.3g}x{verdict}",
-        flush=True,
-    )
+    ratio = f"{theirs / ours:.2f}x, target {target:.3g}x{verdict}"
+    print(f"{job:<58} {ours:9.4f} s | {peer} {theirs:.4f} s | {ratio}", flush=True)
