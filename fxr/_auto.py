@@ -10,14 +10,15 @@ from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.reference import Reference
 from fxr._labels.results import described
 from fxr._labels.summaries import about_y
-from fxr._numeric.auto.blend import Blending
+from fxr._numeric.auto.blend import DIRECTIONS
+from fxr._numeric.auto.groups import Blending
 from fxr._numeric.auto.lines import RIDGES
 from fxr._numeric.auto.members import Roster
 from fxr._options import Counts, Metrics, bound, is_auto, metric_list, reach_of
-from fxr._recipes import Column, LocalLinear, Recipe, error_range
+from fxr._recipes import Column, LocalLinear, Recipe, error_range, novelty_columns
 from fxr.metrics import L2, SNV, Derivative, Metric, Pairwise
 
-MOST_APART = 8  # with more responses than this, they share their settings and weights
+MOST_APART = 8  # with more responses than this, those that are alike share their settings
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,13 @@ class Auto(Recipe):
             "intercept": (none, about_y(fitted.reference, "estimate of {}")),
             "k": (none, described("number of curves in the leading fit", "1")),
             "bandwidth": (none, described("radius of the leading fit, infinite unless it is local", None)),
-            "novelty": (none, described("remoteness over that of the most remote training curves", "1")),
-            "novel": (np.array(False), described("the curve is unlike any trained on", None)),
         }
-        return {name: (*column, Tail()) for name, column in columns.items()}
+        slope = about_y(fitted.reference, "change in {} for a standard deviation of each principal score")
+        return (
+            {name: (*column, Tail()) for name, column in columns.items()}
+            | {"slope": (np.full(DIRECTIONS, np.nan), slope, Tail({"direction": DIRECTIONS}))}
+            | novelty_columns()
+        )
 
     def summary(self, fitted: Fitted) -> dict[str, str]:
         cv, learnt = self.cv(fitted), fitted.learnt().arrays

@@ -139,9 +139,8 @@ class LocalLinear(Recipe):
                 Tail(),
             ),
         }
-        return {
-            name: column for name, column in columns.items() if count or name not in ("slope", "degenerate")
-        }
+        absent = () if count else ("slope", "degenerate")
+        return {name: column for name, column in columns.items() if name not in absent} | novelty_columns()
 
     def summary(self, fitted: Fitted) -> dict[str, str]:
         words = {"metric": "semi-metric", "beta": "slopes on", "k": "neighbours"}
@@ -171,6 +170,14 @@ class KernelRegression(LocalLinear):
 
     def slopes(self, reference: Reference) -> tuple[betas.Beta, ...]:
         return ()
+
+
+def novelty_columns() -> dict[str, Column]:
+    remoteness = described("remoteness over that of the most remote training curves", "1")
+    return {
+        "novelty": (np.array(np.nan), remoteness, Tail()),
+        "novel": (np.array(False), described("the curve is unlike any trained on", None), Tail()),
+    }
 
 
 def error_range(errors: xr.DataArray) -> str:

@@ -7,7 +7,7 @@ import xarray as xr
 from fxr._auto import Auto
 from fxr._labels.fitted import Fitted
 from fxr._labels.reference import Reference, split_response
-from fxr._labels.results import described, title
+from fxr._labels.results import dataset_of, described, title
 from fxr._labels.roles import Curves, Dims
 from fxr._labels.spans import Exclusions
 from fxr._numeric.auto.classes import Classifying
@@ -36,6 +36,8 @@ def classify(
 
     .. math:: P(c \mid x) \propto (\hat r_c(x) + 0.05)^a \exp(b_c + w_c \cdot z).
 
+    With one ``k`` and one ``metric`` stated, the probabilities are the estimates, scaled to sum to 1.
+
     Parameters
     ----------
     curves : DataArray or Dataset
@@ -51,7 +53,8 @@ def classify(
     -------
     Dataset
         ``label``, and ``probability`` along ``category``, which lists the classes in order. A missing curve
-        has the label ``""`` if the classes are text, and otherwise NaN.
+        has the label ``""`` if the classes are text, and otherwise NaN. Lazy integer or boolean labels
+        keep their type, with no room for NaN, unless some training curve is missing or there are rules.
 
     Examples
     --------
@@ -71,10 +74,12 @@ def classify(
         )
     if at is not None:
         reference.grid.select(at, "`at`")  # fail before the slow part
-    probability, name = probabilities(fit_classes(reference, k, metric, exclude), at), title(named, "class")
-    return xr.Dataset(
+    fitted = fit_classes(reference, k, metric, exclude)
+    probability, name = probabilities(fitted, at), title(named, "class")
+    complete = exclude is None and bool((fitted.learnt().arrays["curves"] == reference.samples.size).all())
+    return dataset_of(
         {
-            "label": _likeliest(probability).assign_attrs(described(f"most likely {name}", None)),
+            "label": _likeliest(probability, complete).assign_attrs(described(f"most likely {name}", None)),
             "probability": probability.assign_attrs(described(f"probability of each {name}", "1")),
         }
     )
@@ -111,13 +116,27 @@ def indicators(labels: xr.DataArray) -> xr.DataArray:
     return labelled.assign_coords(category=classes)
 
 
-def _likeliest(probability: xr.DataArray) -> xr.DataArray:
+def _likeliest(probability: xr.DataArray, complete: bool) -> xr.DataArray:
     classes = probability.category.values
-    if probability.chunks or probability.isnull().any():
+    if probability.chunks:  # the type is fixed before the values are known, so go by the training curves
+        blank = classes.dtype.kind not in "biu" or not complete
+    else:
+        blank = bool(probability.isnull().any())
+    if blank:
         none = {"U": "", "S": b"", "M": np.datetime64("NaT"), "m": np.timedelta64("NaT")}
         classes = np.append(classes, np.array(none.get(classes.dtype.kind, np.nan)))
+
+    def pick(p: np.ndarray) -> np.ndarray:
+        missing = np.isnan(p[..., 0])
+        if missing.any() and not blank:
+            raise ValueError(
+                f"A curve cannot be classified, and chunked labels of type {classes.dtype} have no missing "
+                "value. Pass labels.astype(float)."
+            )
+        return classes[np.where(missing, -1, p.argmax(-1))]
+
     return xr.apply_ufunc(
-        lambda p: classes[np.where(np.isnan(p[..., 0]), -1, p.argmax(-1))],
+        pick,
         probability,
         input_core_dims=[["category"]],
         dask="parallelized",

@@ -128,12 +128,68 @@ def test_a_few_responses_are_each_fitted_as_if_alone_with_their_own_gaps():
         np.testing.assert_allclose(found[..., c], answers(X.fda.fit(both[c]), new))
 
 
-def test_a_response_curve_shares_one_blend():
+def test_a_response_curve_is_estimated_from_a_few_tunings():
     X, _, new = problem(80, queries=30)
     noise = 0.05 * np.random.default_rng(0).standard_normal(X.shape)
     model = X.fda.fit(X.cumsum("t") + noise, dim="t")
     assert rmse(model.predict(new), new.cumsum("t")) < 0.05
-    assert (model.cv.weight.std("t") < 1e-12).all()
+    assert len(predictor(model).blends) <= 4
+
+
+def test_among_many_responses_none_suffers_from_the_others_noise_or_wild_values(tmp_path):
+    X, y, _ = problem(260)
+    X, y, new, truth = X[:60], y[:60], X[60:], y[60:]
+    rng = np.random.default_rng(1)
+    many = xr.concat([y, -y, *(response(rng.standard_normal(60)) for _ in range(9))], "response")
+    many[1, 7] = -9999
+    model, alone = X.fda.fit(many), rmse(X.fda.fit(y).predict(new), truth)
+    found = model.predict(new)
+    assert max(rmse(found[:, 0], truth), rmse(found[:, 1], -truth)) < 1.1 * alone
+    assert found[:, 2:].std("sample").max() < 0.5
+    model.to_netcdf(tmp_path / "many.nc")
+    xr.testing.assert_identical(fxr.open_model(tmp_path / "many.nc").interval(new), model.interval(new))
+
+
+@pytest.mark.parametrize("change", [0.5, -9999])
+def test_with_one_k_and_one_metric_a_curves_own_response_never_moves_its_estimate(change):
+    X, y, _ = problem(60)
+    y = y.clip(min=float(y.quantile(0.04, method="higher")))  # a pile that one change undoes
+    own = y.sample == y.argmin("sample")
+    before, after = (X.fda.fit(v, k=20, metric=L2()).predict() for v in (y, y + change * own))
+    np.testing.assert_allclose(after[own], before[own], atol=1e-9)
+    assert abs(after - before).max() > 1e-3 and before.min() >= y.min()
+
+
+@pytest.mark.parametrize(("n", "codes"), [(5, 1), (9, 1), (100, 4), (100, 15)])
+def test_codes_for_missing_are_set_aside_among_few_curves_and_in_numbers(n, codes):
+    X, y, new = problem(n)
+    found = X.fda.fit(y.where(y.sample >= codes, -9999)).predict(new)
+    np.testing.assert_allclose(found, X[codes:].fda.fit(y[codes:]).predict(new), atol=1e-6)
+
+
+@pytest.mark.parametrize("wet", [3, 5, 10])
+def test_rare_rain_is_not_wild(wet):
+    X, y, _ = problem(100)
+    rain = (y - np.sort(y)[-wet - 1]).clip(min=0)
+    model = X.fda.fit(rain)
+    assert "set aside" not in repr(model) and model.cv.model_rmse > 0.3 * rain.std()
+    assert "set aside" in repr(X.fda.fit(rain.where(rain.sample != rain.argmin("sample"), -9999)))
+
+
+def test_slopes_are_the_change_for_a_standard_deviation_of_each_score():
+    rng = np.random.default_rng(0)
+    scores = np.linalg.qr(np.column_stack([np.ones(80), rng.standard_normal((80, 3))]))[0][:, 1:] * 80**0.5
+    X = curves(scores * [3, 2, 1] @ np.eye(7)[1:6:2])
+    slope = X.fda.fit(response(scores @ [1, -5, 0]), metric=L2()).local_fit(X[:4]).slope
+    np.testing.assert_allclose(abs(slope), [[1, 5, 0]] * 4, atol=0.01)
+    np.testing.assert_allclose(slope[:, 0] * slope[:, 1], -5, atol=0.1)
+
+
+@pytest.mark.parametrize("method", ["auto", "kernel"])
+def test_windows_that_all_overlap_are_named_as_the_cause(method):
+    series = xr.DataArray(np.sin(np.arange(16.0)), {"time": np.arange(16)})
+    with pytest.raises(ValueError, match="windows overlap"):
+        series.fda.forecast(window=10, lead=1, dim="time", method=method)
 
 
 @pytest.mark.parametrize("groups", [np.arange(48) // 3, np.arange(48) // 16, None])

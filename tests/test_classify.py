@@ -28,6 +28,32 @@ def test_a_curves_own_label_does_not_classify_it():
     assert (classify(X, labels).label == labels).mean() < 0.62
 
 
+def test_with_one_k_and_one_metric_a_curves_own_label_never_moves_its_probabilities():
+    X, y, _ = problem(60)
+    before, after = (
+        classify(X, labels, k=10, metric=fxr.metrics.L2()).probability
+        for labels in (y > 0, (y > 0) ^ (y.sample == 5))
+    )
+    np.testing.assert_allclose(after[5], before[5], atol=1e-12)
+    np.testing.assert_allclose(before.sum("category"), 1)
+    assert abs(after - before).max() > 0.01
+
+
+@pytest.mark.parametrize("dtype", [bool, "i2"])
+def test_chunked_labels_keep_their_type(dtype):
+    X, y, new = problem()
+    labels = (y > 0).astype(dtype)
+    assert classify(X, labels, new.chunk(sample=2)).label.compute().dtype == dtype
+    with pytest.raises(ValueError, match=r"astype\(float\)"):
+        classify(X, labels, new.where(new.sample > 0).chunk(sample=2)).compute()
+
+
+def test_results_displace_the_queries_coordinates_of_the_same_name():
+    X, y, new = problem()
+    named = new.assign_coords(label=new.sample + 7, probability=0.5)
+    xr.testing.assert_identical(classify(X, y > 0, named), classify(X, y > 0, new))
+
+
 def test_replicates_are_left_out_together():
     rng = np.random.default_rng(0)
     X = curves(np.repeat(rng.standard_normal((50, 8)), 3, axis=0) + 0.01 * rng.standard_normal((150, 8)))

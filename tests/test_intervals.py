@@ -94,3 +94,51 @@ def test_an_excluded_curves_error_is_no_point_of_the_distribution(method):
     )
     q = X.fda.fit(y, method, exclude=fxr.exclude.same(batch)).quantile(q=np.linspace(0, 1, 200))
     assert {len(np.unique(row)) for row in q.values} == {30}
+
+
+STATED = [
+    {"k": 10, "metric": fxr.metrics.L2()},
+    {"method": "kernel", "k": 10, "metric": fxr.metrics.L2()},
+    {"method": "local_linear", "k": 10, "metric": fxr.metrics.PLS(2), "beta": fxr.beta.pls(1)},
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*empty ball")
+@pytest.mark.parametrize("options", STATED)
+@pytest.mark.parametrize("rule", ["none", "same", "future"])
+@pytest.mark.parametrize("floor", [-np.inf, 0])
+def test_with_options_stated_no_excluded_response_enters_an_interval(options, rule, floor):
+    X, y, _ = problem(60)
+    day = X.sample
+    exclude, changed, watched = {
+        "none": (None, day == 5, day == 5),
+        "same": (fxr.exclude.same(day // 4), day // 4 == 3, day // 4 == 3),
+        "future": (fxr.exclude.future("sample"), day >= 40, (day <= 40) & (day >= 12)),
+    }[rule]
+    y = y.clip(min=floor)
+    before, after = (X.fda.fit(v, exclude=exclude, **options).interval() for v in (y, y + 10 * changed))
+    xr.testing.assert_allclose(after.sel(sample=watched), before.sel(sample=watched))
+    assert before.upper[watched].notnull().all() and abs(after - before).upper.max() > 1
+
+
+@pytest.mark.filterwarnings("ignore:.*empty ball")
+def test_the_errors_of_the_first_curves_do_not_widen_later_intervals():
+    X, y, _ = problem(60)
+    X[1] = X[0].values + 1e-3  # the line through the first two is very steep
+    options = {"k": 10, "metric": fxr.metrics.L2(), "beta": fxr.beta.pca(1)}
+    ends = X.fda.fit(y, "local_linear", exclude=fxr.exclude.future("sample"), **options).interval()
+    assert (ends.upper - ends.lower)[12:].max() < 2 * np.ptp(y.values)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rare_rain_has_a_distribution_that_follows_the_estimate(method):
+    X = walks(400, 4)
+    rain = (X.mean("t") - 0.8).clip(min=0)
+    model, new, truth = X[:100].fda.fit(rain[:100], method), X[100:], rain[100:]
+    dry, ends = model.cdf(new, threshold=0), model.interval(new)
+    assert dry[truth > 0.3].mean() < 0.25 and dry[truth == 0].mean() > 0.9
+    assert (model.mode(new)[dry > 0.5] == 0).all() and (model.mode(new)[dry < 0.01] > 0).all()
+    assert ends.upper.max() < 3 * truth.max()
+    odd = -10 * abs(new[:5])
+    assert model.local_fit(odd).novel.all() and model.local_fit(new).novel.mean() < 0.05
+    assert (model.interval(odd).upper > 0).all()

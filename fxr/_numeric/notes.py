@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+NO_NEIGHBOURS = (
+    "No curve has a neighbour to choose by: their windows overlap, or exclusion rules bar them from each "
+    "other. Use a longer record or a shorter window, or exclude less."
+)
+
 
 class Kind(Enum):
     GAPS = auto()  # training curves that are partly missing

@@ -74,14 +74,23 @@ class Points:
         return np.stack(sums, axis=1) / (width * np.sqrt(2 * np.pi))
 
     def mode(self) -> Array:
-        """The top of ``density``, climbed to by mean shift from the best of 32 quantiles."""
+        """The top of ``density``, climbed to by mean shift from the best of 32 quantiles.
+
+        A bound takes its place if more mass lies on the bound than about that top.
+        """
         starts, width = self.quantile((np.arange(32) + 0.5) / 32), self._smoothing()
         best = np.nan_to_num(self.density(starts)).argmax(1)
         mode = np.take_along_axis(starts, best[:, None], axis=1)
         for _ in range(30):
             pull = self._pull(mode, width)
             mode = mode + (pull * (self.values - mode)).sum(1, keepdims=True) / pull.sum(1, keepdims=True)
-        return np.clip(mode[:, 0], *self.bounds)
+        low, high = self.bounds
+        mass = (self._pull(mode, width) * ((low < self.values) & (self.values < high))).sum(1)
+        mode = np.clip(mode[:, 0], low, high)
+        for bound in filter(np.isfinite, self.bounds):
+            piled = (self.weights * (self.values == bound)).sum(1)
+            mode, mass = np.where(piled > mass, bound, mode), np.maximum(piled, mass)
+        return mode
 
     def _pull(self, at: Array, width: Array) -> Array:
         return self.weights * np.exp(-0.5 * np.square(np.minimum(np.abs(self.values - at) / width, 30)))

@@ -15,8 +15,7 @@ from fxr._numeric.points import Points
 from fxr._numeric.proximity import write_neighbors
 from fxr._numeric.sample import Sample, sampled_rows
 from fxr._numeric.selection import Candidates, Chosen, Selector
-from fxr._numeric.spread import Spread, piled_bounds
-from fxr._numeric.threads import once
+from fxr._numeric.spread import Spread, Spreads, piled_bounds
 from fxr._numeric.training import Queries, Training
 from fxr._numeric.view import Nearby
 
@@ -40,9 +39,9 @@ class Regression(Candidates):
 
 
 class Regressor(Selector):
-    def __init__(self, training: Training, candidates: Regression, learnt: dict[str, Array] | None) -> None:
+    def __init__(self, training: Training, candidates: Candidates, learnt: dict[str, Array] | None) -> None:
         super().__init__(training, candidates, learnt)
-        self._built: dict[str, Spread] = {}
+        self.spreads = Spreads(training, self._spread)
 
     def losses(self, queries: Queries, near: Nearby, beta: int, reach: Reach) -> Array:
         y, candidates, ball, offsets = self.training.y, self.candidates, near.ball, near.offsets[beta]
@@ -75,20 +74,23 @@ class Regressor(Selector):
                 out["slope"][place], out["degenerate"][place] = slopes, fit.dropped & (inside > 0)
 
         self.each(queries, work, "pooled")
+        self.spreads.flag_novel(queries, out)
 
     def summarise(self, queries: Queries, out: Outputs, summary: Callable[[Points], Array]) -> None:
-        spread, estimate = once(self._built, "spread", self._spread), np.empty(out["summary"].shape[:2])
+        estimate = np.empty(out["summary"].shape[:2])
         self.predict(queries, {"estimate": estimate})
-        spread.summarise(queries, estimate, out["summary"], summary)
+        self.spreads.summarise(queries, estimate, out["summary"], summary)
 
-    def _spread(self) -> Spread:
+    def _spread(self, training: Training) -> Spread:
         """Left-out errors are found when a distribution is first asked for, so that a fit costs none."""
-        training, lenient = self.training, copy(self)
+        lenient = copy(self)
         lenient.candidates = replace(self.candidates, widens=True)  # k may be every curve, with one left out
+        if training is not self.training:
+            lenient = Regressor(training, lenient.candidates, self.learnt)
         sample = Sample.of(training, sampled_rows(training))
         estimate = np.empty(sample.training.y.shape)
         lenient.predict(sample.left_out(), {"estimate": estimate})
-        spaces = [self.views[metric].search().space for metric in np.unique(self.choice[:, 0])]
+        spaces = [lenient.views[metric].search().space for metric in np.unique(self.choice[:, 0])]
         return Spread(sample, spaces, sample.training.y - estimate, piled_bounds(training.y[training.rows]))
 
     def neighbors(self, queries: Queries, out: Outputs) -> None:

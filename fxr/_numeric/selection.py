@@ -11,7 +11,7 @@ import numpy as np
 from fxr._numeric.arrays import Array
 from fxr._numeric.ball import Ball, Reach, Twins
 from fxr._numeric.kernels import Kernel
-from fxr._numeric.notes import TooFewCurves
+from fxr._numeric.notes import NO_NEIGHBOURS, TooFewCurves
 from fxr._numeric.training import Queries, Training
 from fxr._numeric.view import BetaRecipe, MetricRecipe, Nearby, View
 
@@ -149,7 +149,7 @@ class Selector(ABC):
             view.visit(queries, reach, work, range(len(view.betas)))
         count = sum(n for _, n in parts.values())
         if not count:
-            raise TooFewCurves("The exclusion rules leave no curve a neighbour to choose by. Exclude less.")
+            raise TooFewCurves(NO_NEIGHBOURS)
         total = np.sum([parts[first][0] for first in sorted(parts)], axis=0)  # in an order no thread sets
         total[:, ~reached & reached.any()] = np.inf
         return total.transpose(3, 0, 2, 1) / count, count

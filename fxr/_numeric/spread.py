@@ -2,26 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from fxr._numeric.arrays import Array, slices
-from fxr._numeric.ball import Ball, Reach
-from fxr._numeric.kernels import kernel_weights
-from fxr._numeric.lens import Lens
 from fxr._numeric.notes import Kind
 from fxr._numeric.points import Points
 from fxr._numeric.sample import Sample
-from fxr._numeric.search import Search
+from fxr._numeric.signs import NOVEL, Signs, log_linear, logistic, relative_sizes
 from fxr._numeric.space import Space
-from fxr._numeric.threads import in_threads
-from fxr._numeric.training import Queries
+from fxr._numeric.threads import in_threads, once
+from fxr._numeric.training import Queries, Training
 
-NOVEL = 2  # times as far from the training curves as they are from each other
+Summary = Callable[[Points], Array]
 
-# Remoteness is the distance to the 4th curve, which replicate scans do not shrink; errors are pooled over 32.
-_REACH = Reach(np.array([4, 32]))
-_SCORES = 4
+_FEWEST = 3  # errors that a fold's own spread needs
+_SUPPORT = 10  # an error made from fewer curves than this says little of an estimate made from many
+_MOST_KEPT = 2**21  # values in a sample, past which the folds' spreads are rebuilt rather than kept
 
 
 def piled_bounds(y: Array) -> Array:
@@ -31,146 +29,166 @@ def piled_bounds(y: Array) -> Array:
     return np.where(piled, ends, [-np.inf, np.inf])
 
 
+class Spreads:
+    """Serves each query from a spread that ``build`` makes of curves none of which the query excludes.
+
+    Those are the teachers of its fold. If they are too few, the query gets the errors that it may see among
+    those of the whole training set, with no scale learnt from them.
+    """
+
+    def __init__(self, training: Training, build: Callable[[Training], "Spread"]) -> None:
+        self.training, self.build = training, build
+        self._built: dict[int, Spread] = {}
+
+    @property
+    def whole(self) -> "Spread":
+        return once(self._built, -1, partial(self.build, self.training))
+
+    def flag_novel(self, queries: Queries, out: dict[str, Array]) -> None:
+        out["novelty"][:] = self.whole.signs.of(queries, out["intercept"])[1][:, None]
+        out["novel"][:] = out["novelty"] > NOVEL
+
+    def summarise(self, queries: Queries, estimate: Array, out: Array, summary: Summary) -> None:
+        def serve(spread: Spread, rows: Array, scales: bool = True) -> None:
+            part = np.empty((len(rows), *out.shape[1:]))
+            asked = queries if len(rows) == len(queries) else queries[rows]
+            queries.flag(
+                Kind.EMPTY_BALL, rows[spread.summarise(asked, estimate[rows], part, summary, scales)]
+            )
+            out[rows] = part
+
+        training = self.training
+        if queries.position is None and not training.rules:
+            return serve(self.whole, np.arange(len(queries)))
+        folds, teachers = training.fold_of(queries), training.folds.teachers
+        for fold in np.unique(folds).tolist():
+            rows, count = np.flatnonzero(folds == fold), np.count_nonzero(teachers[fold])
+            if count == len(training.rows):
+                serve(self.whole, rows)
+                continue
+            few = np.full(len(rows), count < _FEWEST)
+            if 3 * count < len(training.rows):
+                ends = np.full((len(rows), 1), len(training.rows))
+                few |= 3 * count < training.count_allowed(queries[rows], training.rows, ends)[:, 0]
+            if not few.all():
+                spread = self._built.get(fold) or self.build(_among(training, teachers[fold]))
+                if spread.sample.curves.size <= _MOST_KEPT:
+                    self._built[fold] = spread
+                few |= spread.count < _FEWEST
+                if not few.all():
+                    serve(spread, rows[~few])
+            if few.any():
+                serve(self.whole, rows[few], scales=False)
+
+
+def _among(training: Training, teachers: Array) -> Training:
+    return replace(training, rows=np.flatnonzero(teachers), y=np.where(teachers[:, None], training.y, 0))
+
+
 class Spread:
     """A query's y is its estimate plus its own scale times one of the sample's scaled left-out errors.
 
     The log of the scale is linear in the query's signs of difficulty. Past the remoteness of the sample
-    it grows in proportion. Where y has a bound, the errors are those of the curves that were as likely
-    as the query to lie on it, and those that did stay there.
+    it grows in proportion.
     """
 
     def __init__(self, sample: Sample, spaces: Sequence[Space], errors: Array, bounds: Array) -> None:
+        self.support = np.count_nonzero(~sample.barred(sample.training.rules.asked, sample.rows), axis=1)
         known = np.flatnonzero(np.isfinite(errors).all(1))
         if 0 < len(known) < len(sample):
-            sample, errors = sample[known], errors[known]
-        y, errors = sample.training.y, np.nan_to_num(errors)
-        self.sample, self.bounds, sizes = sample, bounds, _relative_sizes(errors)
-        self.side = (y == bounds[:, 1]).astype(float) - (y == bounds[:, 0])
-        self.signs = _Signs(sample, spaces, np.hstack([sizes, self.side]), y - errors)
-        self.scale_slopes, log_scales = _log_linear(self.signs.own, sizes)
-        self.side_slopes = _linear(self.signs.own, self.side)
-        self.scaled = errors / np.exp(log_scales)
-        self.leaning = (self.signs.own * self.side_slopes).sum(1)
-
-    def novelty(self, queries: Queries, estimate: Array) -> Array:
-        return self.signs.of(queries, estimate)[1]
+            sample, errors, self.support = sample[known], errors[known], self.support[known]
+        # In one layout, so that sums round alike whether the errors were just found or read from a file.
+        y, self.errors = sample.training.y, np.ascontiguousarray(np.nan_to_num(errors))
+        self.sample, self.count, sizes = sample, len(known), relative_sizes(self.errors)
+        side, estimates = (y == bounds[:, 1]).astype(float) - (y == bounds[:, 0]), y - self.errors
+        self.signs = Signs(sample, spaces, np.hstack([sizes, side]), estimates)
+        self.slopes, log_scales = log_linear(self.signs.own, sizes)
+        self.piles = {
+            c: _Piles(y[:, c], bounds[c], self.signs.own[..., c], estimates[:, c])
+            for c in np.flatnonzero(np.isfinite(bounds).any(1)).tolist()
+        }
+        self.ends = np.full(bounds.T.shape, [[-np.inf], [np.inf]])  # of the log scale
+        for c, piles in self.piles.items():  # errors on a bound are often 0, and tell nothing of the rest
+            self.slopes[:, c], log_scales[:, c], self.ends[:, c] = 0, 0, 0
+            if len(rows := np.flatnonzero(~piles.on.any(0))):
+                own = self.signs.own[rows, :, c, None]
+                centre, unit = own.mean(0), np.maximum(own.std(0), 1)
+                slopes, logs = log_linear((own - centre) / unit, relative_sizes(self.errors[rows, c, None]))
+                self.slopes[:, c, None] = slopes / unit
+                log_scales[rows, c] = logs[:, 0] + centre[:, 0] @ self.slopes[:, c]
+                self.ends[:, c] = np.quantile(own[..., 0] @ self.slopes[:, c], [0, 1])
+        self.scaled = self.errors / np.exp(log_scales)
 
     def summarise(
-        self, queries: Queries, estimate: Array, out: Array, summary: Callable[[Points], Array]
-    ) -> None:
-        orders = np.argsort(self.scaled, axis=0).T
+        self, queries: Queries, estimate: Array, out: Array, summary: Summary, scales: bool
+    ) -> Array:
+        """Fill ``out``, and say which queries may see no error."""
+        errors = self.scaled if scales else self.errors
+        orders = np.argsort(errors, axis=0).T
 
-        def work(rows: slice) -> None:
+        def work(rows: slice) -> Array:
             asked = queries[rows]
             signs, novelty = self.signs.of(asked, estimate[rows])
-            scale = np.exp((signs * self.scale_slopes).sum(1)) * np.maximum(novelty, 1)[:, None]
-            leaning = (signs * self.side_slopes).sum(1)
+            novelty = np.maximum(novelty, 1)[:, None]
+            scale = np.exp(np.clip((signs * self.slopes).sum(1), *self.ends) * scales) * novelty
             allowed = ~self.sample.barred(asked.spans, asked.position)
-            queries.flag(Kind.EMPTY_BALL, rows.start + np.flatnonzero(~allowed.any(1)))
+            if self.support.min() < _SUPPORT:
+                allowed &= self.support >= np.minimum((allowed * self.support).max(1) / 2, _SUPPORT)[:, None]
             for c, order in enumerate(orders):
-                centre = estimate[rows, c, None]
-                values = np.nan_to_num(centre) + scale[:, c, None] * self.scaled[order, c]
-                counted = allowed.take(order, axis=1) & ~np.isnan(centre)
-                out[rows, c] = summary(self._points(c, order, values, counted, leaning[:, c, None]))
+                centre = np.nan_to_num(estimate[rows, c, None])
+                counted = allowed & ~np.isnan(estimate[rows, c, None])
+                if c in self.piles:
+                    values = centre + scale[:, c, None] * errors[:, c]
+                    points = self.piles[c].points(values, counted, signs[..., c], centre[:, 0], novelty)
+                else:
+                    values = centre + scale[:, c, None] * errors[order, c]
+                    points = Points.of_sorted(values, counted.take(order, axis=1).astype(float))
+                out[rows, c] = summary(points)
+            return np.logical_not(allowed.any(1))
 
-        in_threads(work, slices(len(queries), 2**17 // len(self.sample)))
+        return np.concatenate(in_threads(work, slices(len(queries), 2**17 // len(self.sample))))
 
-    def _points(self, c: int, order: Array, values: Array, counted: Array, leaning: Array) -> Points:
-        (low, high), y = self.bounds[c], self.sample.training.y[order, c]
-        if np.isinf(self.bounds[c]).all():
-            return Points.of_sorted(values, counted.astype(float))
-        gaps = np.where(counted, np.abs(self.leaning[order, c] - leaning), np.inf)
-        last = min(len(y), max(40, int(len(y) ** 0.7))) - 1
-        alike = counted & (gaps <= np.partition(gaps, last, axis=1)[:, last, None] + 1e-9)
+
+class _Piles:
+    """A response that often lies on a bound. A logistic regression gives each query's chance of that.
+
+    The rest of its mass is on the errors of the curves that were off the bounds, and about as likely to be.
+    """
+
+    def __init__(self, y: Array, bounds: Array, signs: Array, estimate: Array) -> None:
+        self.y, self.bounds = y, bounds
+        self.on = np.array([y == bounds[0], y == bounds[1]])
+        self.centre, self.unit = estimate.mean(), estimate.std() if np.ptp(estimate) > 0 else np.inf
+        features, ridges = self._features(signs, estimate), np.r_[0.01, 0.2, np.full(signs.shape[1], 10)]
+        self.slopes = np.zeros((len(ridges), 2))
+        for side, on in enumerate(self.on):
+            slopes = logistic(features, on, ridges) if on.any() else self.slopes[:, side]
+            if (
+                slopes[1] * (2 * side - 1) <= 0
+            ):  # the estimate has no skill, so the share is all that is known
+                share = np.clip(on.mean(), 1e-9, 1 - 1e-9)
+                slopes = np.r_[np.log(share / (1 - share)), np.zeros(len(ridges) - 1)]
+            self.slopes[:, side] = slopes
+        self.leaning = features @ self.slopes @ [-1, 1]
+
+    def _features(self, signs: Array, estimate: Array) -> Array:
+        return np.column_stack([np.ones(len(signs)), (estimate - self.centre) / self.unit, signs])
+
+    def points(self, values: Array, counted: Array, signs: Array, estimate: Array, novelty: Array) -> Points:
+        from scipy.special import expit
+
+        (low, high), between = self.bounds, ~self.on.any(0)
+        odds = self._features(signs, estimate) @ self.slopes
+        gaps = np.where(counted & between, np.abs(self.leaning - odds @ [[-1], [1]]), np.inf)
+        last = min(len(self.y), max(30, int(np.count_nonzero(between) ** 0.8))) - 1
+        alike = counted & between & (gaps <= np.partition(gaps, last, axis=1)[:, last, None] + 1e-9)
+        parts = np.stack([counted & self.on[0], counted & self.on[1], alike], axis=1)
+        counts = parts.sum(2)
+        chances = expit(odds) * (counts[:, :2] > 0)
+        chances = np.column_stack([chances, np.maximum(1 - chances.sum(1), 0)]) + 1e-9
+        # The more novel a query, the less is known of which part it falls in.
+        chances = chances / novelty + (1 - 1 / novelty) / np.maximum((counts > 0).sum(1), 1)[:, None]
+        weights = np.einsum("ip,ipj->ij", chances / np.maximum(counts, 1), parts)
         # A point that would pass a bound takes its curve's own y, so that it adds no mass to the bound.
-        values = np.where((low < y) & (y < high) & (low < values) & (values < high), values, y)
-        return Points.of(values, alike.astype(float)).within(low, high)
-
-
-class _Signs:
-    """What is known of a query before its y, standardised and kept within the range of the sample's ``own``.
-
-    In each space: how remote it is, and the mean of ``local`` over its neighbours, which is the size of
-    their errors and the bound that they lay on. Then the rank of its estimate, and its leading scores.
-    """
-
-    def __init__(self, sample: Sample, spaces: Sequence[Space], local: Array, estimates: Array) -> None:
-        self.sample, self.ranked = sample, np.sort(estimates, axis=0)
-        self.searches = [Search(replace(sample.training, y=local), space) for space in spaces]
-        self.lens = Lens(sample, spaces[0], _SCORES) if spaces[0].is_euclidean else None
-        remoteness, local = self._surroundings(sample.left_out())
-        self.usual = np.where(remoteness.any(0), remoteness.mean(0), 1)
-        self.limit = np.quantile(remoteness, 0.99, axis=0, method="higher")
-        raw = self._raw(sample.curves, remoteness, local, estimates)
-        self.ends = np.quantile(raw, [0.005, 0.995], axis=0)
-        raw = np.clip(raw, *self.ends)
-        self.centre, self.unit = raw.mean(0), np.maximum(raw.std(0), 1e-3)
-        self.own = (raw - self.centre) / self.unit
-
-    def of(self, queries: Queries, estimate: Array) -> tuple[Array, Array]:
-        """Signs as (query, sign, response), and each query's remoteness over the sample's limit."""
-        remoteness, local = self._surroundings(queries)
-        raw = np.clip(self._raw(queries.curves, remoteness, local, estimate), *self.ends)
-        novelty = np.where(remoteness > 0, NOVEL + 1.0, 0.0)  # if the sampled curves are all the same
-        np.divide(remoteness, self.limit, out=novelty, where=self.limit > 0)
-        return (raw - self.centre) / self.unit, novelty.max(1)
-
-    def _raw(self, curves: Array, remoteness: Array, local: Array, estimate: Array) -> Array:
-        sizes, sides = np.split(local, 2, axis=2)
-        shared = [np.log(remoteness / self.usual + 0.3)]
-        shared += [self.lens.of(curves)] if self.lens else []
-        levels = np.linspace(0, 1, len(self.ranked))
-        rank = [np.interp(e, ranked, levels) for e, ranked in zip(np.nan_to_num(estimate).T, self.ranked.T)]
-        repeated = np.hstack(shared)[..., None].repeat(len(rank), axis=2)
-        return np.hstack([np.log(sizes + 0.1), sides, np.transpose(rank)[:, None], repeated])
-
-    def _surroundings(self, queries: Queries) -> tuple[Array, Array]:
-        remoteness = np.zeros((len(queries), len(self.searches)))
-        local = np.zeros((*remoteness.shape, self.searches[0].training.y.shape[1]))
-        for s, search in enumerate(self.searches):
-
-            def work(ball: Ball, s: int = s, values: Array = search.training.y) -> None:
-                radii, some = _REACH.radii(ball), ball.count[:, 0] > 0
-                weights = kernel_weights("epanechnikov", ball, radii[:, 1])[some]
-                total = np.einsum("ij,ijc->ic", weights, ball.responses(values)[some])
-                remoteness[ball.rows[some], s] = radii[some, 0]
-                local[ball.rows[some], s] = total / weights.sum(1, keepdims=True)
-
-            search.visit(self.sample.renumbered(queries), _REACH, work, local.shape[2])
-        return remoteness, local
-
-
-def _relative_sizes(errors: Array) -> Array:
-    """Absolute errors over their mean, with the very largest cut down so that no one curve sets a scale."""
-    sizes = np.abs(errors)
-    sizes = np.minimum(sizes, 3 * np.quantile(sizes, 0.98, axis=0, method="lower"))
-    return np.divide(sizes, sizes.mean(0), out=np.ones(sizes.shape), where=sizes.any(0))
-
-
-def _log_linear(signs: Array, sizes: Array) -> tuple[Array, Array]:
-    """Slopes (sign, response) of the log of the expected size, and each curve's as if it were left out.
-
-    The likelihood is Laplace's. A slope of t standard errors keeps the share 1 - 2 / t ** 2 of itself, so
-    that a sign which tells nothing drops out (Breiman's garrote).
-    """
-    n, slopes, fitted = len(sizes), np.zeros(signs.shape[1:]), np.zeros(sizes.shape)
-
-    def excess() -> Array:
-        return np.minimum(sizes * np.exp(-fitted), 6) - 1
-
-    for _ in range(20):
-        fitted += excess().mean(0)
-        for j, sign in enumerate(signs.swapaxes(0, 1)):
-            pull = (sign * excess()).sum(0) + n * slopes[j]
-            slope = pull * (1 - 2 * n / np.maximum(pull**2, 2 * n)) / (n + 10)
-            fitted += sign * (slope - slopes[j])
-            slopes[j] = slope
-    leverage = 2 * (signs**2 * (slopes != 0)).sum(1) / (n + 10)  # twice, since the signs were also chosen
-    return slopes, (signs * slopes).sum(1) - np.minimum(leverage, 0.5) * excess()
-
-
-def _linear(signs: Array, targets: Array) -> Array:
-    """Slopes (sign, response) by ridge regression."""
-    signs = signs.transpose(2, 1, 0)
-    products = signs @ signs.swapaxes(1, 2) + 30 * np.eye(signs.shape[1])
-    return np.linalg.solve(products, signs @ targets.T[..., None])[..., 0].T
+        values = np.where(between & (low < values) & (values < high), values, self.y)
+        return Points.of(values, weights).within(low, high)

@@ -41,7 +41,11 @@ class Classifier:
         self._coefficients: dict[int, Array] = {}
 
     def probability(self, queries: Queries, out: dict[str, Array]) -> None:
-        evidence, features = self._evidence(self.blend.estimate(queries)), self._features(queries.curves)
+        estimate = self.blend.estimate(queries)
+        if self.blend.members.roster.pinned:  # nothing may be learnt from the labels
+            out["probability"][:] = estimate / estimate.sum(1, keepdims=True)
+            return
+        evidence, features = self._evidence(estimate), self._features(queries.curves)
         folds = np.full(len(queries), -1) if queries.position is None else self.training.fold_of(queries)
         out["probability"][:] = np.where(np.isnan(evidence[:, :1]), np.nan, 0)
         for fold in np.unique(folds).tolist():

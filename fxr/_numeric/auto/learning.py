@@ -5,11 +5,11 @@ from itertools import product
 import numpy as np
 
 from fxr._numeric.arrays import Array
-from fxr._numeric.auto.lines import RIDGES
+from fxr._numeric.auto.lines import PINNED_RIDGE, RIDGES
 from fxr._numeric.auto.members import Members, Roster
 from fxr._numeric.auto.process import Covariance, Process, tune
 from fxr._numeric.auto.wild import far_out, ill_predicted
-from fxr._numeric.notes import TooFewCurves
+from fxr._numeric.notes import NO_NEIGHBOURS, TooFewCurves
 from fxr._numeric.sample import Sample, evenly, sampled_rows
 from fxr._numeric.spread import piled_bounds
 from fxr._numeric.threads import in_threads
@@ -32,17 +32,23 @@ def learn(roster: Roster, training: Training) -> tuple[Members, dict[str, Array]
     errors = y - estimates
     judged = np.isfinite(errors).all((0, 2))
     if np.count_nonzero(judged) < 2:
-        raise TooFewCurves("The exclusion rules leave no curve a neighbour to choose by. Exclude less.")
+        raise TooFewCurves(NO_NEIGHBOURS)
+
+    def weights(curves: Array) -> Array:
+        """(member, response). The indicators of classes share theirs."""
+        scaled = errors[:, curves] / trial.unit
+        parts = [scaled] if roster.labels else np.split(scaled, y.shape[1], axis=2)
+        return np.broadcast_to(np.transpose([blend_weights(part) for part in parts]), scaled.shape[::2])
 
     # Each fold's errors are those of a blend weighted without it.
-    scaled, residual = errors / trial.unit, np.full(y.shape, np.nan)
+    residual = np.full(y.shape, np.nan)
     for own in fold == np.unique(fold)[:, None]:
         others = judged & ~own if (judged & ~own).any() else judged
-        residual[own] = np.tensordot(blend_weights(scaled[:, others]), errors[:, own], 1)
-    weight, loss = np.zeros(roster.size), np.full((y.shape[1], roster.size), np.nan)
-    weight[numbers], loss[:, numbers] = blend_weights(scaled[:, judged]), (errors[:, judged] ** 2).mean(1).T
+        residual[own] = np.einsum("mc,mic->ic", weights(others), errors[:, own])
+    weight, loss = np.zeros((roster.size, y.shape[1])), np.full((roster.size, y.shape[1]), np.nan)
+    weight[numbers], loss[numbers] = weights(judged), (errors[:, judged] ** 2).mean(1)
 
-    _, by_process, by_lines = roster.by_kind(weight)
+    _, by_process, by_lines = roster.by_kind(weight.sum(1))
     for metric in np.flatnonzero(~by_lines.any((1, 2))).tolist():
         members.release_lines(metric)
     shared = {
@@ -50,13 +56,13 @@ def learn(roster: Roster, training: Training) -> tuple[Members, dict[str, Array]
         "curves": len(training.rows),
         "wild": members.wild,
         "settings": trial.settings,
-        "weight": weight,
         "guide": (by_process + by_lines.sum((1, 2))).argmax(),
     }
     learnt = {name: np.repeat(np.array([value], float), y.shape[1], axis=0) for name, value in shared.items()}
     bounds = piled_bounds(training.y[training.rows[~np.isin(training.rows, members.wild)]])
-    residual = y - np.clip(y - residual, *bounds.T)
-    return members, learnt | {"loss": loss, "residual": residual.T, "bounds": bounds}
+    if not roster.pinned:
+        residual = y - np.clip(y - residual, *bounds.T)
+    return members, learnt | {"weight": weight.T, "loss": loss.T, "residual": residual.T, "bounds": bounds}
 
 
 def blend_weights(errors: Array) -> Array:
@@ -79,7 +85,9 @@ def blend_weights(errors: Array) -> Array:
 def _screened(roster: Roster, training: Training) -> Members:
     """Members on a sample without the responses and curves that are far out."""
     rows, y = training.rows, training.y[training.rows]
-    wild = rows[:0] if roster.labels else rows[far_out(y, _unit(y) ** -2)]
+    wild = rows[:0]
+    if not (roster.labels or roster.pinned):
+        wild = rows[np.unique(np.concatenate([far_out(column[:, None], np.ones(1)) for column in y.T]))]
     sample = Sample.of(training, sampled_rows(training, without=wild))
     members = Members(roster, training, sample, wild)
 
@@ -132,7 +140,8 @@ class _Trial:
         ks = roster.ks[: roster.ks.searchsorted(len(members.training.rows) - 1) + 1]
         for metric in metrics:
             estimates = members.lines(metric).fit(self.queries, members.lens(metric).scores, ks, RIDGES)[0]
-            found |= {lines[metric, k, r]: estimates[:, k, r] for k, r in np.ndindex(estimates.shape[1:3])}
+            tried = [(0, PINNED_RIDGE)] if roster.pinned else np.ndindex(estimates.shape[1:3])
+            found |= {lines[metric, k, r]: estimates[:, k, r] for k, r in tried}
         if not (found and roster.stated_ks):
             found[mean[0]] = members.mean(self.queries.spans, self.queries.position)[0]
         return np.array(sorted(found)), np.array([found[number] for number in sorted(found)])

@@ -16,6 +16,7 @@ from fxr._numeric.training import Queries, Training
 
 KS = (8, 16, 32, 64, 128, 256, 512)
 RIDGES = np.array([1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1])
+PINNED_RIDGE = 3  # the place of the ridge that serves when none may be chosen
 _SLOPES = 20
 _WHITENING = 0.25
 
@@ -23,7 +24,8 @@ _WHITENING = 0.25
 class Lines:
     """Distances and slopes are both in the leading scores, partly whitened."""
 
-    def __init__(self, training: Training, lens: Lens) -> None:
+    def __init__(self, training: Training, lens: Lens, margin: float) -> None:
+        self.margin = margin  # how far an estimate may pass the range of its neighbours' y, as a share of it
         self.gain = np.exp(_WHITENING * lens.emphasis[:_SLOPES] / 2)
         self.table = frozen(training.table(lens.space, self._leading))
         scores = replace(training, source=Held(self.table), domain=Domain([[np.arange(len(self.gain))]]))
@@ -47,7 +49,8 @@ class Lines:
             inside = [np.count_nonzero(ball.distance <= h[:, None] * (1 + TIE), axis=1) for h in radii.T]
             last = np.arange(len(y))[:, None], np.transpose(inside) - 1, None
             low, high = np.minimum.accumulate(y, axis=1)[last], np.maximum.accumulate(y, axis=1)[last]
-            estimates[ball.rows] = np.clip(estimate, low - (high - low) / 10, high + (high - low) / 10)
+            margin = self.margin * (high - low)
+            estimates[ball.rows] = np.clip(estimate, low - margin, high + margin)
             bandwidths[ball.rows] = radii
 
         self.search.visit(replace(queries, curves=own), reach, work, max(_SLOPES, responses.shape[1]))

@@ -29,13 +29,19 @@ class Roster:
         return np.array(self.stated_ks or KS)
 
     @property
+    def pinned(self) -> bool:
+        """With one k and one metric stated there is one member, and nothing about it is learnt from y."""
+        return len(self.stated_ks) == len(self.metrics) == 1
+
+    @property
     def size(self) -> int:
         return 1 + len(self.metrics) * (1 + len(self.ks) * len(RIDGES))
 
     def by_kind(self, values: Array) -> tuple[Array, Array, Array]:
         """Views of such an array: the mean; processes by metric; local fits by metric, k and ridge."""
         count = len(self.metrics)
-        return values[:1], values[1 : 1 + count], values[1 + count :].reshape(count, -1, len(RIDGES))
+        lines = values[1 + count :].reshape(count, -1, len(RIDGES), *values.shape[1:])
+        return values[:1], values[1 : 1 + count], lines
 
 
 class Members:
@@ -59,11 +65,12 @@ class Members:
         return once(self._built, ("lens", metric), lambda: Lens(self.sample, self.space(metric), scores))
 
     def lines(self, metric: int) -> Lines:
-        def build() -> Lines:
-            rows = self.training.rows
-            return Lines(replace(self.training, rows=rows[~np.isin(rows, self.wild)]), self.lens(metric))
+        return once(self._built, ("lines", metric), lambda: self.lines_among(self.training, metric))
 
-        return once(self._built, ("lines", metric), build)
+    def lines_among(self, training: Training, metric: int) -> Lines:
+        tame = replace(training, rows=training.rows[~np.isin(training.rows, self.wild)])
+        # A pinned model learns no bounds, and keeps within them by keeping within its neighbours' range.
+        return Lines(tame, self.lens(metric), margin=0 if self.roster.pinned else 0.1)
 
     def release_lines(self, metric: int) -> None:
         self._built.pop(("lines", metric), None)

@@ -144,6 +144,15 @@ def tune(lens: Lens, rows: Array, y: Array) -> tuple[Array, float]:
     return settings, error
 
 
+def unexplained(lens: Lens, y: Array) -> Array:
+    """Roughly, the share of each response's variance that a process leaves, found without tuning one."""
+    if not len(lens.variance):
+        return np.ones(y.shape[1])
+    covariances = (Covariance(lens, np.r_[_PRIOR_MEAN[:4], noise]) for noise in (-9, -6, -3, -1, 1))
+    errors = [Process(covariance, lens.scores, y, True).left_out_errors() for covariance in covariances]
+    return np.square(errors).mean(1).min(0) / np.where(np.ptp(y, axis=0) > 0, y.var(0), 1)
+
+
 def _most_probable(lens: Lens, scores: Array, y: Array, start: Array) -> Array:
     from scipy.optimize import minimize
 

@@ -10,20 +10,29 @@ from fxr._numeric.auto.process import Process
 
 
 def far_out(values: Array, weights: Array) -> Array:
-    """The rows that are three times as far from the median as any other."""
+    """The few rows that are three times as far from the median as any other.
+
+    At twenty times they may be more, since a code for a missing value can stand in many rows.
+    """
     sizes = np.sqrt((values - np.median(values, axis=0)) ** 2 @ weights)
-    order = np.argsort(-sizes)[: _most(len(values)) + 1]
-    return order[: _apart(sizes[order], 3)]
+    order, most = np.argsort(-sizes), _most(values)
+    sizes = sizes[order]
+    distinct = np.cumsum(np.r_[True, sizes[1:] < sizes[:-1]])
+    coded = min(int((sizes[1:] > 0).sum()) // 3, int((distinct <= most + 1).sum()))
+    return order[: max(_apart(sizes[: most + 1], 3), _apart(sizes[: coded + 1], 20))]
 
 
 def ill_predicted(process: Process) -> Array:
     """The rows whose left-out error is over five standard deviations, and twice that of any other."""
-    rows, sizes = process.surprises(_most(len(process.scores)) + 1)
+    rows, sizes = process.surprises(_most(process.targets[:, :-1]) + 1)
     return rows[: _apart(np.maximum(sizes, 2.5), 2)]
 
 
-def _most(curves: int) -> int:
-    return min(3 + curves // 200, curves // 10)
+def _most(values: Array) -> int:
+    """None where many rows share the least or greatest value: beside dry days, any storm looks wild."""
+    n = len(values)
+    piled = max(np.count_nonzero((values == end).all(1)) for end in (values.min(0), values.max(0)))
+    return 0 if piled > 0.4 * n else min(3 + n // 200, n // 10)
 
 
 def _apart(sizes: Array, ratio: float) -> int:
