@@ -108,7 +108,8 @@ def _in_strips(ruler: Ruler, points: Array, work: Callable[[slice], object]) -> 
 def _fill(training: Training, ruler: Ruler, points: Array, out: Array, start: int = 0) -> Array:
     """Distances to the curves from position ``start`` on, with NaN for those that are missing."""
     if ruler.size == out.shape[1] and out.flags.c_contiguous:
-        _in_strips(ruler, points, lambda rows: ruler.measure(points[rows], out[rows]))
+        # Written in place, so strips can be tall enough to repay reading the curves from memory.
+        in_threads(lambda rows: ruler.measure(points[rows], out[rows]), slices(len(points), 104))
         return out
     columns = training.rows[training.rows.searchsorted(start) :][: ruler.size] - start
     out[:] = np.nan
