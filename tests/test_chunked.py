@@ -284,3 +284,12 @@ def test_no_block_waits_for_the_garbage_collector(name, streamed):
         assert sum(type(item) is Index for item in gc.get_objects()) == before
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("hide", ["", "sys.modules['distributed'] = None"])
+def test_chunked_work_needs_no_distributed_in_a_new_process(hide):
+    code = f"""import sys; {hide}
+import fxr
+meat = fxr.datasets.tecator().chunk(sample=100)
+print(meat.absorbance.fda.kernel_regression(meat.fat, k=[3, 9]).compute().notnull().sum().item())"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "215"

@@ -18,7 +18,7 @@ HELD_BYTES = 2**29  # one model's curves are held by a task up to this size, and
 
 def workers() -> list[dict[str, Any]] | None:
     """The workers of the current ``dask.distributed`` client, if there is one."""
-    if "distributed" not in sys.modules:
+    if not sys.modules.get("distributed"):
         return None
     try:
         client = sys.modules["distributed"].get_client()

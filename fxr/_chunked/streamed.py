@@ -1,5 +1,6 @@
 """One model's curves that fit in no worker: every pass over them is a few dask computations."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -38,6 +39,8 @@ def _run(function: Callable[[Array, slice], Any], values: Array, start: int, fro
 
 
 def compute(tasks: list[Any]) -> list[Any]:
+    if not sys.modules.get("distributed"):
+        return list(dask.compute(*tasks))
     # A pass carries its queries to the workers on purpose, and the user cannot act on this advice.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         return list(dask.compute(*tasks))
