@@ -81,10 +81,9 @@ class Model:
         return neighbor_table(reference, self._fitted.ask(at, neighbor_question(whole_number(k, "k"))), None)
 
     def local_fit(self, at: Curves | None = None) -> xr.Dataset:
-        """The fit behind each estimate: ``intercept``, ``k`` and ``bandwidth``.
+        """The fit behind each estimate: ``intercept``, ``k``, ``bandwidth``, ``novelty`` and ``novel``.
 
-        A local linear model adds ``slope`` and the flag ``degenerate``; the default one, ``novelty`` and the
-        flag ``novel``.
+        The default and local linear models add ``slope``, and the latter the flag ``degenerate``.
         """
         columns = self._recipe.columns(self._fitted)
         blanks = {name: blank for name, (blank, _, _) in columns.items()}

@@ -86,6 +86,18 @@ def test_a_linear_truth_is_recovered_even_outside_the_training_range():
     np.testing.assert_allclose(model.predict(2 * new), 6 * new.integrate("t") - 2 * new.isel(t=4), atol=0.01)
 
 
+def test_a_skewed_response_gains_from_its_root_in_any_units_and_after_a_reload(monkeypatch, tmp_path):
+    X, _, new = problem(150, queries=300)
+    y = np.exp(1.5 * X.mean("t") + 0.1 * np.random.default_rng(1).standard_normal(150))
+    truth, model = np.exp(1.5 * new.mean("t")), X.fda.fit(y)
+    found = model.predict(new)
+    np.testing.assert_allclose(X.fda.fit(7 - 100 * y).predict(new), 7 - 100 * found, atol=1e-3)
+    model.to_netcdf(tmp_path / "skewed.nc")
+    xr.testing.assert_identical(fxr.open_model(tmp_path / "skewed.nc").predict(new), found)
+    monkeypatch.setattr("fxr._numeric.auto.root._SKEWED", np.inf)
+    assert rmse(found, truth) < 0.9 * rmse(X.fda.fit(y).predict(new), truth)
+
+
 def test_pure_noise_is_not_reported_as_skill():
     ratios = []
     for seed in range(6):

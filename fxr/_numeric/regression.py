@@ -41,7 +41,7 @@ class Regression(Candidates):
 class Regressor(Selector):
     def __init__(self, training: Training, candidates: Candidates, learnt: dict[str, Array] | None) -> None:
         super().__init__(training, candidates, learnt)
-        self.spreads = Spreads(training, self._spread)
+        self._built: dict[int, Spread] = {}
 
     def losses(self, queries: Queries, near: Nearby, beta: int, reach: Reach) -> Array:
         y, candidates, ball, offsets = self.training.y, self.candidates, near.ball, near.offsets[beta]
@@ -80,6 +80,10 @@ class Regressor(Selector):
         estimate = np.empty(out["summary"].shape[:2])
         self.predict(queries, {"estimate": estimate})
         self.spreads.summarise(queries, estimate, out["summary"], summary)
+
+    @property
+    def spreads(self) -> Spreads:
+        return Spreads(self.training, self._spread, self._built)
 
     def _spread(self, training: Training) -> Spread:
         """Left-out errors are found when a distribution is first asked for, so that a fit costs none."""

@@ -1,8 +1,9 @@
 """The distribution around any estimate, from the errors that it made on curves left out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ def piled_bounds(y: Array) -> Array:
     return np.where(piled, ends, [-np.inf, np.inf])
 
 
+@dataclass(frozen=True)
 class Spreads:
     """Serves each query from a spread that ``build`` makes of curves none of which the query excludes.
 
@@ -36,9 +38,9 @@ class Spreads:
     those of the whole training set, with no scale learnt from them.
     """
 
-    def __init__(self, training: Training, build: Callable[[Training], "Spread"]) -> None:
-        self.training, self.build = training, build
-        self._built: dict[int, Spread] = {}
+    training: Training
+    build: Callable[[Training], "Spread"]
+    _built: dict[Any, Any]  # its owner's, who makes it afresh each time so as to be in no reference cycle
 
     @property
     def whole(self) -> "Spread":

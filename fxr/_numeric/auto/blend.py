@@ -32,7 +32,7 @@ class Blend:
 
     - ``rows``: the positions of the sampled curves, and ``residual``: the left-out error of each;
     - ``curves``: how many training curves there were, and ``wild``: the positions of those set aside;
-    - ``settings``: those of each metric's process;
+    - ``settings``: those of each metric's process, and ``root``: that of a skewed y, or NaN;
     - ``weight`` and ``loss``: each member's share and mean squared left-out error, NaN if untried;
     - ``guide``: the metric with the most weight; and ``bounds``: the least and greatest y allowed.
     """
@@ -47,10 +47,10 @@ class Blend:
             if len(training.rows) > learnt["curves"][0]:  # a backtest's record has grown since the choices
                 sample = Sample.of(training, sampled_rows(training, without=wild))
             self.members = Members(roster, training, sample, wild)
+            self.members.root = learnt["root"][0]
         self.learnt, self.guide = learnt, int(learnt["guide"][0])
         self.weights = roster.by_kind(np.ascontiguousarray(learnt["weight"].T))  # with the responses last
         self.view = View(training, roster.metrics[self.guide])
-        self.spreads = Spreads(training, self._spread)
         self._built: dict[Any, Any] = {}
 
     def predict(self, queries: Queries, out: Outputs) -> None:
@@ -119,6 +119,10 @@ class Blend:
     def _processes(self) -> dict[int, Process]:
         metrics, settings = np.flatnonzero(self.weights[1].any(1)).tolist(), self.learnt["settings"][0]
         return dict(zip(metrics, in_threads(lambda m: self.members.process(m, settings[m]), metrics)))
+
+    @property
+    def spreads(self) -> Spreads:
+        return Spreads(self.members.training, self._spread, self._built)
 
     def _spread(self, training: Training) -> Spread:
         members, sample, bounds = self.members, self.judged, self.learnt["bounds"]

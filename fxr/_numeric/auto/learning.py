@@ -8,6 +8,7 @@ from fxr._numeric.arrays import Array
 from fxr._numeric.auto.lines import PINNED_RIDGE, RIDGES
 from fxr._numeric.auto.members import Members, Roster
 from fxr._numeric.auto.process import Covariance, Process, tune
+from fxr._numeric.auto.root import better_root, rooted
 from fxr._numeric.auto.wild import far_out, ill_predicted
 from fxr._numeric.notes import NO_NEIGHBOURS, TooFewCurves
 from fxr._numeric.sample import Sample, evenly, sampled_rows
@@ -55,6 +56,7 @@ def learn(roster: Roster, training: Training) -> tuple[Members, dict[str, Array]
         "rows": members.sample.rows,
         "curves": len(training.rows),
         "wild": members.wild,
+        "root": members.root,
         "settings": trial.settings,
         "guide": (by_process + by_lines.sum((1, 2))).argmax(),
     }
@@ -156,6 +158,7 @@ class _Trial:
         """Tune each lens's process, set aside what the best cannot explain, then repeat without each fold."""
         members, metrics = self.members, self.metrics
         rows = self._tuning_rows(self.fold > 0 if self.halves else members.tame)
+        targets = self.standard
         tuned = in_threads(lambda metric: tune(members.lens(metric), rows, self.standard), metrics)
         self.settings[metrics] = [settings for settings, _ in tuned]
         if not members.roster.labels and self.standard.any():
@@ -163,6 +166,12 @@ class _Trial:
             lens = members.lens(best)
             process = Process(Covariance(lens, self.settings[best]), lens.scores, self.standard, True)
             members.wild = np.union1d(members.wild, members.sample.rows[ill_predicted(process)])
+            members.root = better_root(lens, self.settings[best], self.y, members.tame, rows)
+            if not np.isnan(members.root[0]):
+                targets = rooted(self.y, members.root)
+                self.settings[metrics] = in_threads(
+                    lambda m: tune(members.lens(m), rows, targets)[0], metrics
+                )
 
         mean, barred = members.mean(self.queries.spans, self.queries.position)
         teachers = {fold: self._tuning_rows(members.tame & (self.fold != fold)) for fold in set(self.fold)}
@@ -170,7 +179,7 @@ class _Trial:
 
         def estimate(metric: int, fold: int) -> None:
             lens, own, final = members.lens(metric), self.fold == fold, self.halves and fold == 0
-            settings = self.settings[metric] if final else tune(lens, teachers[fold], self.standard)[0]
+            settings = self.settings[metric] if final else tune(lens, teachers[fold], targets)[0]
             process = members.process(metric, settings, leaves_out=True)
             estimates[metric, own] = process.predict(lens.scores[own], barred[own], mean[own])
 

@@ -8,6 +8,7 @@ import numpy as np
 from fxr._numeric.arrays import Array
 from fxr._numeric.auto.lines import KS, RIDGES, Lines
 from fxr._numeric.auto.process import Covariance, Process
+from fxr._numeric.auto.root import NO_ROOT, Rooted
 from fxr._numeric.lens import Lens
 from fxr._numeric.sample import Sample
 from fxr._numeric.space import Space
@@ -49,6 +50,7 @@ class Members:
 
     def __init__(self, roster: Roster, training: Training, sample: Sample, wild: Array) -> None:
         self.roster, self.training, self.sample, self.wild = roster, training, sample, wild
+        self.root = NO_ROOT  # what the processes make of y
         self._built: dict[tuple[str, int], Any] = {}
 
     @property
@@ -77,9 +79,8 @@ class Members:
 
     def process(self, metric: int, settings: Array, leaves_out: bool = False) -> Process:
         lens, tame = self.lens(metric), self.tame
-        return Process(
-            Covariance(lens, settings), lens.scores[tame], self.sample.training.y[tame], leaves_out
-        )
+        fit = Covariance(lens, settings), lens.scores[tame], self.sample.training.y[tame], leaves_out
+        return Process(*fit) if np.isnan(self.root[0]) else Rooted(*fit, self.root)
 
     def mean(self, spans: Array, position: Array | None) -> tuple[Array, Array]:
         """The mean y of the tame sampled curves that each query may learn from, and those that it may not."""
