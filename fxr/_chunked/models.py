@@ -28,7 +28,7 @@ from fxr._numeric.notes import Kind
 from fxr._numeric.rules import Rules
 from fxr._numeric.threads import with_progress
 
-QUERIES_A_TASK = 2**14  # small chunks are joined up to this, which keeps a tile's queries close together
+QUERIES_A_TASK = 2**17  # small chunks are joined up to this, which keeps a tile's queries close together
 CELLS_A_TASK = 256
 
 
@@ -69,7 +69,9 @@ def ask(
     width = max(curves.shape[2], cells.responses * answers)
     across = (1,) * len(cells.curves) if streamed else _cell_chunks(cells, curves.shape[1] * width)
     most = BLOCK_BYTES // (8 * width * max(across))
-    down = regrouped(chunks_of(curves, 1), most if streamed else min(most, QUERIES_A_TASK), 3 * most // 2)
+    # Threads share out one task's tiles, but a cluster needs tasks for its workers.
+    joined_up = min(most, QUERIES_A_TASK if workers() is None else QUERIES_A_TASK // 8)
+    down = regrouped(chunks_of(curves, 1), most if streamed else joined_up, 3 * most // 2)
     # Beside streamed curves, a block of queries reads itself when its turn comes, and only so many have a
     # turn at once. Otherwise dask would load them all while the first pass runs.
     queries = (_unread if streamed else pieces)(curves, across if len(curves) > 1 else (1,), down)

@@ -117,11 +117,9 @@ class Index:
         from fxr._numeric.compiled.twins import list_members, pool
 
         if reach.twins == "pooled":
-            for part in slices(len(rows), ENTRIES // (atom.shape[1] * self.y.shape[1])):
-                y, asking = (
-                    np.zeros((*atom[part].shape, self.y.shape[1])),
-                    tuple(field[part] for field in askers),
-                )
+            for part in slices(len(rows), ENTRIES // (atom[0].size * self.y.shape[1])):
+                y = np.zeros((*atom[part].shape, self.y.shape[1]))
+                asking = tuple(field[part] for field in askers)
                 pool(atom[part], count[part], self._atoms(), asking, tuple(map(frozen, self._sums)), y)
                 yield Ball(
                     rows[part], distance[part], self.firsts.take(atom[part]) + self.start, count[part], y

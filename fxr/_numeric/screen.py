@@ -36,6 +36,7 @@ _EXACT_COST = 12  # of one coordinate of an exact distance, in coordinates of th
 class Screen:
     def __init__(self, points: Array, weights: Array) -> None:
         from fxr._numeric.compiled.lanes import SINGLES
+        from fxr._numeric.compiled.pruned import GROUP
 
         sample = points[:: -(-len(points) // 512)]
         # Medians, so that one wild curve costs the others no precision.
@@ -56,7 +57,10 @@ class Screen:
         self.panels = packed(sketch, SINGLES, self.slots)
         self.per_leaf = LEAF // SINGLES
         boxes, starts = leading.take(self.slots, 1), np.arange(0, len(points), LEAF)
-        self.low, self.high = (frozen(f.reduceat(boxes, starts, 1).T, "f4") for f in (np.minimum, np.maximum))
+        self.low, self.high = (  # each leaf's box, and then each group's
+            np.hstack([extreme.reduceat(boxes, edges, 1) for edges in (starts, starts[::GROUP])]).T.copy()
+            for extreme in (np.minimum, np.maximum)
+        )
         self.centres = np.add.reduceat(boxes, starts, 1) / np.diff(starts, append=len(points)).astype("f4")
 
     def sketch(self, points: Array) -> tuple[Array, Array, Array]:

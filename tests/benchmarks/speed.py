@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_info
 from timing import compare, curves, response, seconds
 
 from fxr.beta import pca
@@ -44,6 +45,11 @@ def peak_gigabytes(code):
 
 
 def search():
+    import faiss  # noqa: F401
+
+    # faiss bundles an old OpenBLAS, which is three times slower on a processor that it does not know.
+    kernels = {library["architecture"] for library in threadpool_info() if "architecture" in library}
+    print(f"BLAS kernels: {kernels}. If they differ, set OPENBLAS_CORETYPE to the best.")
     for kind, target in [("brownian", 10), ("smooth", 18), ("white", 1)]:
         X = curves(kind, 100_000)
         ours, theirs = seconds(lambda X=X: X.fda.neighbors(k=64, dim="t"), patience=6), faiss_seconds(X)
@@ -106,7 +112,8 @@ def startup():
     clock = "import time; began = time.perf_counter(); {}; print(time.perf_counter() - began)"
     added = min(fresh("import xarray; " + clock.format("import fxr")) for _ in range(3))
     print(f"import fxr adds {added:.3f} s to xarray, target 0.2")
-    data = "import fxr; from timing import *; X = curves('brownian', 5000); y = response(X); "
+    data = "import fxr; from threadpoolctl import threadpool_info
+from timing import *; X = curves('brownian', 5000); y = response(X); "
     call = data + clock.format("X.fda.knn_local_linear(y)")
     with tempfile.TemporaryDirectory() as cache:
         first, *later = (fresh(call, NUMBA_CACHE_DIR=cache) for _ in range(4))

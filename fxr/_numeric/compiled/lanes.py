@@ -120,3 +120,16 @@ def at_most(typing: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def lowest_bit(typing: Any, bits: Any) -> Any:
     return bits(bits), lambda context, builder, signature, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start reading the cache line that holds an element."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        operands = [address, *map(ir.IntType(32), (0, 2, 1))]  # to read, into the second level, as data
+        form = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0"), operands)
+
+    return types.void(array, types.intp), build

@@ -7,11 +7,22 @@ import numpy as np
 
 from fxr._numeric.arrays import Array
 from fxr._numeric.compiled import kernel
-from fxr._numeric.compiled.lanes import SINGLES, at_most, load, lowest_bit, multiply_add, splat
+from fxr._numeric.compiled.lanes import (
+    SINGLES,
+    at_most,
+    larger,
+    load,
+    lowest_bit,
+    multiply_add,
+    prefetch,
+    splat,
+    subtract,
+)
 from fxr._numeric.compiled.pairs import one_distance
 from fxr._numeric.compiled.shortlist import ROOM, is_due, settle, tighten
 
 FARTHEST = 2.0**40  # sketches are clipped here, which moves no two apart and keeps squares finite
+GROUP = 8  # leaves that share an outer box
 TINY = 2.0**-100  # covers whatever float32 loses to underflow
 
 
@@ -34,6 +45,23 @@ def _limit(radius: float, norm: float, scale: float, slack: float) -> float:
     return reach * reach + slack * (2 * norm + reach) ** 2 + TINY
 
 
+@numba.njit(inline="always")
+def _near_box(leading: Array, limit: Array, low: Array, high: Array, box: int, active: Array) -> int:
+    """List the queries that a box is within reach of, and count them."""
+    size, zero = 0, splat(np.float32(0))
+    for first in range(0, len(limit), SINGLES):
+        total = zero
+        for c in range(len(leading)):
+            scores = load(leading, c * len(limit) + first)
+            gap = larger(subtract(splat(low[box, c]), scores), subtract(scores, splat(high[box, c])))
+            gap = larger(gap, zero)
+            total = multiply_add(gap, gap, total)
+        near = at_most(total, load(limit, first))
+        while near:
+            active[size], size, near = first + lowest_bit(near), size + 1, near & (near - 1)
+    return size
+
+
 @kernel
 def search_tile(
     tile: Any, leaves: Array, tree: Any, exact: Any, found: Any, k: float, atoms: Any, askers: Any
@@ -46,24 +74,16 @@ def search_tile(
     n, depth, capacity, spare = len(queries), panels.shape[1], distance.shape[1], k // 8
     counted, active, masks = np.zeros(n, np.int64), np.empty(n + 4, np.int64), np.empty(n + 4, np.int64)
     limit = np.full(leading.shape[1], -1, np.float32)
-    to_box = np.empty(leading.shape[1], np.float32)
+    judged, reached = np.zeros(len(leaves), np.bool_), np.zeros(len(leaves), np.bool_)
     for i in range(n):
         limit[i] = _limit(radius[i], norms[i], scale, slack)
 
     for leaf in leaves:
-        to_box[:] = 0
-        for c in range(len(leading)):
-            below, above = low[leaf, c], high[leaf, c]
-            for i in range(len(to_box)):
-                a, b = below - leading[c, i], leading[c, i] - above
-                gap = a if a > b else b
-                gap = gap if gap > 0 else np.float32(0)
-                to_box[i] += gap * gap
-        size = 0
-        for first in range(0, len(to_box), SINGLES):
-            near = at_most(load(to_box, first), load(limit, first))
-            while near:
-                active[size], size, near = first + lowest_bit(near), size + 1, near & (near - 1)
+        group = leaf // GROUP
+        if not judged[group]:  # limits only fall, so a group that is out of reach stays so
+            judged[group] = True
+            reached[group] = _near_box(leading, limit, low, high, len(leaves) + group, active) > 0
+        size = _near_box(leading, limit, low, high, leaf, active) if reached[group] else 0
         if size == 0:
             continue
         active[size : size + 4] = active[0]
@@ -81,6 +101,15 @@ def search_tile(
                     t3 = multiply_add(splat(sketch[i3, c]), column, t3)
                 masks[u], masks[u + 1] = at_most(t0, splat(limit[i0])), at_most(t1, splat(limit[i1]))
                 masks[u + 2], masks[u + 3] = at_most(t2, splat(limit[i2])), at_most(t3, splat(limit[i3]))
+
+            wanted = 0
+            for u in range(size):
+                wanted |= masks[u]
+            while wanted:  # the survivors lie scattered in memory, so ask for them all at once
+                start = slots[panel * SINGLES + lowest_bit(wanted)] * len(weights)
+                for c in range(0, min(len(weights), 128), 8):
+                    prefetch(points, start + c)
+                wanted &= wanted - 1
 
             for u in range(size):
                 hits, i = masks[u], active[u]
