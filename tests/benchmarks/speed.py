@@ -112,8 +112,7 @@ def startup():
     clock = "import time; began = time.perf_counter(); {}; print(time.perf_counter() - began)"
     added = min(fresh("import xarray; " + clock.format("import fxr")) for _ in range(3))
     print(f"import fxr adds {added:.3f} s to xarray, target 0.2")
-    data = "import fxr; from threadpoolctl import threadpool_info
-from timing import *; X = curves('brownian', 5000); y = response(X); "
+    data = "import fxr; from timing import *; X = curves('brownian', 5000); y = response(X); "
     call = data + clock.format("X.fda.knn_local_linear(y)")
     with tempfile.TemporaryDirectory() as cache:
         first, *later = (fresh(call, NUMBA_CACHE_DIR=cache) for _ in range(4))
