@@ -1,9 +1,10 @@
 """Choosing among semi-metrics, slopes, ridges and sizes of ball by left-out error."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -107,16 +108,19 @@ class Selector(ABC):
             feasible = max(1, int(sizes.searchsorted(len(self.training.rows))))
         ends = np.minimum(sizes.searchsorted(ROUNDS, "right"), feasible) if candidates.widens else [feasible]
         loss, wanted, start = np.full((r, *shape), np.nan), np.ones((r, shape[0]), bool), 0
+        left_out = partial(self.training.left_out, self.most_left_out)
+        judges = list(islice(left_out(), 2))
+        judges = judges if len(judges) == 1 else []  # one block is kept, and more are read again each time
         for end in dict.fromkeys(ends):
             for metric in np.flatnonzero(wanted.any(0)):
-                scores, left_out = self._score(self.views[metric], sizes[start:end])
+                scores, count = self._score(self.views[metric], sizes[start:end], judges or left_out())
                 loss[wanted[:, metric], metric, ..., start:end] = scores[wanted[:, metric]]
                 if shape[0] > 1:
                     self.views[metric].release()
             choice = np.transpose(np.unravel_index(self._best(loss.reshape(r, -1)), shape))
             near_the_top = sizes[choice[:, 3]] > 0.75 * sizes[end - 1]
             wanted, start = wanted & (choice[:, :1] == np.arange(shape[0])) & near_the_top[:, None], end
-        return {"choice": choice, "loss": loss, "left_out": np.full(r, left_out)}
+        return {"choice": choice, "loss": loss, "left_out": np.full(r, count)}
 
     def _best(self, loss: Array) -> Array:
         """The first candidate that is as good as any, up to rounding."""
@@ -124,12 +128,12 @@ class Selector(ABC):
         noise = 1e-20 * self.blind_loss(self.training.y[self.training.rows]).mean(0)
         return (loss <= (loss.min(1) * (1 + 1e-10) + noise)[:, None]).argmax(1)
 
-    def _score(self, view: View, sizes: Array) -> tuple[Array, int]:
+    def _score(self, view: View, sizes: Array, judges: Iterable[Queries]) -> tuple[Array, int]:
         """Mean losses as (response, beta, ridge, size), and how many curves they are over."""
         reach = replace(self.candidates.reach, sizes=sizes, twins=self.twins)
         parts: dict[int, tuple[Array, int]] = {}
         reached = np.full(len(sizes), reach.by_count)  # whether any ball of each size held a curve
-        for queries in self.training.left_out(self.most_left_out):
+        for queries in judges:
 
             def work(near: Nearby, queries: Queries = queries) -> None:
                 ball, losses = (
@@ -138,8 +142,8 @@ class Selector(ABC):
                 )
                 position = np.asarray(queries.position)[ball.rows]
                 if reach.by_count:  # a curve that the rules leave no neighbour cannot judge
-                    judges = ball.count[:, 0] > 0
-                    losses = losses if judges.all() else losses[:, judges]
+                    accompanied = ball.count[:, 0] > 0
+                    losses = losses if accompanied.all() else losses[:, accompanied]
                 else:  # an empty ball must not flatter a small bandwidth
                     blind = self.blind_loss(self.training.y[position])[:, None, None]
                     reached[~np.isnan(losses).all((0, 1, 3, 4))] = True

@@ -27,7 +27,8 @@ def faiss_seconds(X):
         values = np.ascontiguousarray(X.values, np.float32)
         index = faiss.IndexFlatL2(values.shape[1])
         index.add(values)
-        index.search(values, 65)
+        for start in range(0, len(values), 4096):  # quicker than all at once
+            index.search(values[start : start + 4096], 65)
 
     return seconds(search)
 
