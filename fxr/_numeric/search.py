@@ -51,7 +51,8 @@ class Search:
         if isinstance(source, Held):
             block = slice(0, source.shape[0])
             index = once(self._built, "index", lambda: Index(self.training, self.space, source.values, block))
-            index.visit(queries, reach, np.full(len(queries), reach.radius), in_batches)
+            radius = np.full(len(queries), reach.radius) if queries.bound is None else queries.bound
+            index.visit(queries, reach, radius, in_batches)
             return
         step = int(STREAMED_ENTRIES // (2 * reach.k)) if reach.by_count else len(queries)
         pending = slices(len(queries), step)

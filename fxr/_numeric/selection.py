@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fxr._numeric.arrays import Array
+from fxr._numeric.arrays import TIE, Array
 from fxr._numeric.ball import Ball, Reach, Twins
 from fxr._numeric.kernels import Kernel
 from fxr._numeric.notes import NO_NEIGHBOURS, TooFewCurves
+from fxr._numeric.source import Held
 from fxr._numeric.training import Queries, Training
 from fxr._numeric.view import BetaRecipe, MetricRecipe, Nearby, View
 
@@ -84,6 +85,8 @@ class Selector(ABC):
     def __init__(self, training: Training, candidates: Candidates, learnt: dict[str, Array] | None) -> None:
         self.training, self.candidates = training, candidates
         self.views = [View(training, metric, candidates.betas) for metric in candidates.metrics]
+        # For each view: a few k, and each curve's left-out distance at them, as found while choosing.
+        self._reached: dict[View, tuple[Array, Array]] = {}
         if not candidates.chooses:
             self._require(candidates.reach.sizes[0], leaving_out=False)
             learnt = {"choice": np.zeros((training.y.shape[1], 4))}
@@ -133,6 +136,8 @@ class Selector(ABC):
         reach = replace(self.candidates.reach, sizes=sizes, twins=self.twins)
         parts: dict[int, tuple[Array, int]] = {}
         reached = np.full(len(sizes), reach.by_count)  # whether any ball of each size held a curve
+        ks = sizes[:: -max(1, len(sizes) // 8)][::-1]
+        distances = np.full((len(self.training.y), len(ks)), np.nan) if self._remembers(reach) else None
         for queries in judges:
 
             def work(near: Nearby, queries: Queries = queries) -> None:
@@ -141,6 +146,8 @@ class Selector(ABC):
                     np.stack([self.losses(queries, near, b, reach) for b in near.offsets]),
                 )
                 position = np.asarray(queries.position)[ball.rows]
+                if distances is not None:
+                    distances[position] = ball.kth_distances(ks)
                 if reach.by_count:  # a curve that the rules leave no neighbour cannot judge
                     accompanied = ball.count[:, 0] > 0
                     losses = losses if accompanied.all() else losses[:, accompanied]
@@ -151,6 +158,8 @@ class Selector(ABC):
                 parts[position[0]] = losses.sum(1), losses.shape[1]
 
             view.visit(queries, reach, work, range(len(view.betas)))
+        if distances is not None:
+            self._reached[view] = ks, distances
         count = sum(n for _, n in parts.values())
         if not count:
             raise TooFewCurves(NO_NEIGHBOURS)
@@ -176,7 +185,19 @@ class Selector(ABC):
                     b = b if b.shape[2] == 1 else b[:, :, own]
                     work(Chosen(near, b, y[:, :, own], radius, size, candidates.ridges[ridge], responses))
 
-            self.views[metric].visit(queries, reach, serve, list({b for b, *_ in groups}), load)
+            view = self.views[metric]
+            view.visit(self._bounded(view, queries, reach), reach, serve, list({b for b, *_ in groups}), load)
+
+    def _remembers(self, reach: Reach) -> bool:
+        return reach.by_count and self.most_left_out is None and isinstance(self.training.source, Held)
+
+    def _bounded(self, view: View, queries: Queries, reach: Reach) -> Queries:
+        """Left-out queries were searched while choosing, and need not find their radius again."""
+        ks, distances = self._reached.get(view, (np.zeros(1), np.zeros(0)))
+        if queries.position is None or reach.k > ks[-1]:
+            return queries
+        bound = distances[queries.position, ks.searchsorted(reach.k)] * (1 + 10 * TIE)
+        return replace(queries, bound=np.where(np.isnan(bound), np.inf, bound))
 
     def _groups(self) -> Iterator[tuple[int, dict[tuple[int, ...], Array]]]:
         groups: dict[int, dict[tuple[int, ...], list[int]]] = {}

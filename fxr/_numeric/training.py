@@ -27,14 +27,14 @@ class Queries:
     spans: Array  # what each excludes
     position: Array | None = None  # where each is among the training curves, if it is to be left out
     flagged: list[tuple[Kind, Array]] = field(default_factory=list)
+    bound: Array | None = None  # a distance known to hold each one's ball, which only speeds the search
 
     def __len__(self) -> int:
         return len(self.curves)
 
     def __getitem__(self, rows: Array | slice) -> "Queries":
-        return Queries(
-            self.curves[rows], self.spans[rows], None if self.position is None else self.position[rows]
-        )
+        position, bound = (None if values is None else values[rows] for values in (self.position, self.bound))
+        return Queries(self.curves[rows], self.spans[rows], position, bound=bound)
 
     def flag(self, kind: Kind, rows: Array) -> None:
         """Have the user warned about these queries."""
