@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Outputs = dict[str, Array]  # each (query, response, ...), to be filled in
 
 TIE = 1e-12  # distances this close, relatively, are equal
 
@@ -21,3 +22,8 @@ def slices(total: int, step: int) -> list[slice]:
     """Cut ``range(total)`` into pieces of at most ``step``."""
     step = max(1, step)
     return [slice(start, min(start + step, total)) for start in range(0, total, step)]
+
+
+def evenly(rows: Array, most: int) -> Array:
+    """At most ``most`` of the rows, evenly spaced."""
+    return rows if len(rows) <= most else rows[((np.arange(most) + 0.5) * len(rows) / most).astype(int)]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fxr._numeric.arrays import Array
+from fxr._numeric.arrays import Array, evenly
 from fxr._numeric.components import principal_axes
 from fxr._numeric.filters import projector
-from fxr._numeric.sample import Sample, evenly
+from fxr._numeric.sample import Sample
 from fxr._numeric.space import Space
 from fxr._numeric.training import embedded
 

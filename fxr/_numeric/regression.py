@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fxr._numeric.arrays import Array
+from fxr._numeric.arrays import Array, Outputs
 from fxr._numeric.ball import Reach
 from fxr._numeric.kernels import kernel_weights
 from fxr._numeric.local import LocalFit, fit_locally
@@ -18,8 +18,6 @@ from fxr._numeric.selection import Candidates, Chosen, Selector
 from fxr._numeric.spread import Spread, Spreads, piled_bounds
 from fxr._numeric.training import Queries, Training
 from fxr._numeric.view import Nearby
-
-Outputs = dict[str, Array]  # each (query, response, ...), to be filled in
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fxr._numeric.arrays import Array
+from fxr._numeric.arrays import Array, evenly
 from fxr._numeric.rules import Rules
 from fxr._numeric.source import Held, take
 from fxr._numeric.training import Queries, Training
 
 MOST_CURVES = 1500
 MOST_VALUES = 2**25
-
-
-def evenly(rows: Array, most: int) -> Array:
-    """At most ``most`` of the rows, evenly spaced."""
-    return rows if len(rows) <= most else rows[((np.arange(most) + 0.5) * len(rows) / most).astype(int)]
 
 
 def sampled_rows(training: Training, without: Array | tuple[()] = ()) -> Array:

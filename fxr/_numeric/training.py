@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fxr._numeric.arrays import Array, slices
+from fxr._numeric.arrays import Array, evenly, slices
 from fxr._numeric.domain import Domain
 from fxr._numeric.notes import Kind, Note
 from fxr._numeric.rules import Folds, Rules, make_folds
@@ -106,7 +106,7 @@ class Training:
         """The positions of at most ``size`` curves: the same curves in whatever order they come."""
         if size >= len(self.rows):
             return self.rows
-        ranks = ((np.arange(size) + 0.5) * len(self.rows) / size).astype(int)
+        ranks = evenly(np.arange(len(self.rows)), size)
         keys = self.key[self.rows]
         return np.sort(self.rows[(keys.argpartition(ranks) if size == 1 else keys.argsort())[ranks]])
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fxr._numeric.arrays import Array, slices
+from fxr._numeric.arrays import Array, Outputs, slices
 from fxr._numeric.auto.learning import learn
 from fxr._numeric.auto.lines import PINNED_RIDGE, RIDGES
 from fxr._numeric.auto.members import Members, Roster
@@ -19,8 +19,6 @@ from fxr._numeric.spread import Spread, Spreads, piled_bounds
 from fxr._numeric.threads import in_threads, once
 from fxr._numeric.training import Queries, Training
 from fxr._numeric.view import View
-
-Outputs = dict[str, Array]  # each (query, response, ...), to be filled in
 
 _BATCH = 2**16  # queries whose scores and local estimates are held at once
 DIRECTIONS = 3  # principal scores that ``local_fit`` gives slopes on

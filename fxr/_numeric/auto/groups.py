@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fxr._numeric.arrays import Array, slices
+from fxr._numeric.arrays import Array, evenly, slices
 from fxr._numeric.auto.blend import Blend, Outputs
 from fxr._numeric.auto.members import Members, Roster
 from fxr._numeric.auto.process import unexplained
 from fxr._numeric.auto.wild import far_out
 from fxr._numeric.cells import stack
-from fxr._numeric.sample import MOST_CURVES, Sample, evenly, sampled_rows
+from fxr._numeric.sample import MOST_CURVES, Sample, sampled_rows
 from fxr._numeric.training import Queries, Training
 
 _MOST_ERRORS = 2**16  # of each member, over the curves and responses that are judged together

@@ -4,14 +4,14 @@ from itertools import product
 
 import numpy as np
 
-from fxr._numeric.arrays import Array
+from fxr._numeric.arrays import Array, evenly
 from fxr._numeric.auto.lines import PINNED_RIDGE, RIDGES
 from fxr._numeric.auto.members import Members, Roster
 from fxr._numeric.auto.process import Covariance, Process, tune
 from fxr._numeric.auto.root import better_root, rooted
 from fxr._numeric.auto.wild import far_out, ill_predicted
 from fxr._numeric.notes import NO_NEIGHBOURS, TooFewCurves
-from fxr._numeric.sample import Sample, evenly, sampled_rows
+from fxr._numeric.sample import Sample, sampled_rows
 from fxr._numeric.spread import piled_bounds
 from fxr._numeric.threads import in_threads
 from fxr._numeric.training import Training, embedded
