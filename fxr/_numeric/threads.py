@@ -73,6 +73,9 @@ def serial_blas() -> Iterator[None]:
     with _lock:
         if _holders == 0:
             _limit = _blas().limit(limits=1)
+            # threadpoolctl obeys only the thread that set a limit, until that thread has left a ``with``.
+            with _blas().limit():
+                pass
         _holders += 1
     try:
         yield
@@ -80,7 +83,8 @@ def serial_blas() -> Iterator[None]:
         with _lock:
             _holders -= 1
             if _holders == 0:
-                _limit.restore_original_limits()
+                with _limit:
+                    pass
 
 
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
