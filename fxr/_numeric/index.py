@@ -7,13 +7,13 @@ import numpy as np
 
 from fxr._numeric.arrays import Array, frozen, slices
 from fxr._numeric.ball import ENTRIES, Ball, Reach
-from fxr._numeric.screen import LEAF, Screen, leaf_order
+from fxr._numeric.screen import Screen, in_leaves
 from fxr._numeric.source import group_twins, rows_in
 from fxr._numeric.space import FEW, Ruler, Space
-from fxr._numeric.threads import in_threads, once
+from fxr._numeric.threads import in_threads, once, thread_count
 from fxr._numeric.training import Queries, Training, embedded
 
-TILE = 2 * LEAF  # queries searched together
+TILE = 256  # queries searched together: two leaves
 
 
 class Index:
@@ -57,7 +57,7 @@ class Index:
                 shape, filled = (len(rows), capacity), np.zeros(len(rows), np.int64)
                 found = np.empty(shape), np.empty(shape, np.int64), np.empty(shape), filled, radius[rows]
                 askers = own[rows], self.atom_of[own[rows]], frozen(queries.spans[rows])
-                if fill(rows, found, reach.k, self._atoms(), askers):
+                if fill(rows, (found, reach.k, self._atoms(), askers)):
                     for ball in self._balls(rows, found, askers, reach):
                         work(ball)
                 else:
@@ -81,23 +81,23 @@ class Index:
         exact = frozen(self.points), frozen(self.space.weights)
         if can_screen and screening_pays(n, size, len(queries), asked_before):
             screen = once(self._built, "screen", lambda: Screen(self.points, self.space.weights))
-            sketch, leading, norms = screen.sketch(queries)
+            sketched = screen.sketch(queries)
             same = queries.__array_interface__ == self.points.__array_interface__
-            order = screen.slots if same else leaf_order(leading)
+            order = screen.slots if same else in_leaves(sketched[1])[0]
 
-            def prune(rows: Array, *shortlist: Any) -> bool:
-                sketched = sketch[rows], leading[:, rows], norms[rows]
-                return screen.search(queries[rows], sketched, exact, *shortlist)
+            def prune(rows: Array, shortlist: Any) -> bool:
+                return screen.search(sketched, (frozen(queries), frozen(rows, "i8"), *exact), shortlist)
 
-            return [order[tile] for tile in slices(len(order), TILE)], prune
+            step = TILE if len(order) >= TILE * thread_count() else TILE // 2
+            return [order[tile] for tile in slices(len(order), step)], prune
 
         few, width = len(queries) <= FEW, -(-n // DOUBLES) * DOUBLES
         ruler = once(self._built, ("ruler", few), lambda: Ruler(self.space, self.points, few))
 
-        def measure(rows: Array, found: Any, *rest: Any) -> bool:
-            fits = select(ruler.measure(queries[rows], np.empty((len(rows), width))), found, *rest)
+        def measure(rows: Array, shortlist: Any) -> bool:
+            fits = select(ruler.measure(queries[rows], np.empty((len(rows), width))), shortlist)
             if can_screen:  # as the screen would round them, so that no answer depends on the way taken
-                remeasure(frozen(queries[rows]), exact, found)
+                remeasure(frozen(queries[rows]), exact, shortlist[0])
             return fits
 
         step = max(16, min(TILE, ENTRIES // 4 // width))
@@ -111,7 +111,8 @@ class Index:
         distance, atom, count = np.empty(order.shape), np.empty(order.shape, np.int64), np.empty(order.shape)
         arrange(order, found, distance, atom, count)
         if not self.has_twins:
-            yield Ball(rows, distance, self.firsts.take(atom) + self.start, count)
+            index = atom if len(self.firsts) == len(self.y) else self.firsts.take(atom)
+            yield Ball(rows, distance, index + self.start if self.start else index, count)
             return
 
         from fxr._numeric.compiled.twins import list_members, pool

@@ -18,19 +18,17 @@ So it scores at most r^2 + slack (2 |a| + r)^2, slack = 3 e + (m + 5) u. We doub
 covers the terms of second order and rounding the limit itself.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from fxr._numeric.arrays import Array, frozen, slices
-from fxr._numeric.source import BATCH_VALUES
+from fxr._numeric.arrays import Array, evenly, frozen
 from fxr._numeric.space import packed
-from fxr._numeric.threads import in_threads
+from fxr._numeric.threads import in_threads, shares
 
-LEAF = 128
-BOX_AXES = 8
 MOST_AXES = 128
-_EXACT_COST = 12  # of one coordinate of an exact distance, in coordinates of the screen
+_EXACT_COST = 20  # of one coordinate of an exact distance, in coordinates of the screen
 
 
 class Screen:
@@ -38,129 +36,117 @@ class Screen:
         from fxr._numeric.compiled.lanes import SINGLES
         from fxr._numeric.compiled.pruned import GROUP
 
-        sample = points[:: -(-len(points) // 512)]
+        few = evenly(points, 63)
         # Medians, so that one wild curve costs the others no precision.
-        self.origin = frozen(np.sort(sample[::8], axis=0)[len(sample) // 16])
-        spread = np.sqrt((sample - self.origin) ** 2 @ weights)
-        self.scale = 1 / float(np.median(spread[spread > 0])) if spread.any() else 1.0
+        self.origin = frozen(np.sort(few, axis=0)[len(few) // 2])
+        spread = np.sort(np.sqrt((few - self.origin) ** 2 @ weights))
+        spread = spread[spread > 0]
+        self.scale = 1 / float(spread[len(spread) // 2]) if len(spread) else 1.0
         self.factors = frozen(np.sqrt(weights) * self.scale)
-        centred, squares = self._centred(sample)
-        centred /= np.sqrt(np.maximum(squares, 4))[:, None]
-        axes = _leading_axes(centred, MOST_AXES if len(points) > 20_000 else MOST_AXES // 2)
-        self.head = self._cheapest_head(points, axes)
-        self.axes = np.ascontiguousarray(axes[:, : self.head or BOX_AXES])
+        self.width, self.axes, self.head = self._cheapest(points)
         size, kept = len(weights), self.head or len(weights)
         self.slack = 2 * (6 * (2**-24 + np.sqrt(size * np.sqrt(kept) * 2**-53)) + (kept + 5) * 2**-24)
 
-        sketch, leading, _ = self.sketch(points)
-        self.slots = frozen(leaf_order(leading), np.int64)
+        sketch, leading = self.sketch(points)
+        self.slots, boxes = in_leaves(leading)
         self.panels = packed(sketch, SINGLES, self.slots)
-        self.per_leaf = LEAF // SINGLES
-        boxes, starts = leading.take(self.slots, 1), np.arange(0, len(points), LEAF)
-        self.low, self.high = (  # each leaf's box, and then each group's
-            np.hstack([extreme.reduceat(boxes, edges, 1) for edges in (starts, starts[::GROUP])]).T.copy()
-            for extreme in (np.minimum, np.maximum)
-        )
-        self.centres = np.add.reduceat(boxes, starts, 1) / np.diff(starts, append=len(points)).astype("f4")
+        groups = boxes[::GROUP].copy()
+        for side, extreme in enumerate((np.minimum, np.maximum)):
+            groups[:, side] = extreme.reduceat(boxes[:, side], np.arange(0, len(boxes), GROUP))
+        self.boxes = np.concatenate([boxes, groups])
 
-    def sketch(self, points: Array) -> tuple[Array, Array, Array]:
-        """Rows of (sketch, its square, 1); the scores that the boxes use, transposed; and the norms."""
-        n, head = len(points), self.head
-        sketch = np.empty((n, (head + 1 if head else points.shape[1]) + 2), np.float32)
-        leading, norms = np.empty((min(BOX_AXES, self.axes.shape[1]), n), np.float32), np.empty(n)
+    def sketch(self, points: Array) -> tuple[Array, Array]:
+        """Rows of (sketch, its square), and of the scores that the boxes use."""
+        from fxr._numeric.compiled.sketch import BOX_AXES, sketch_rows
+
+        n, size = points.shape
+        sketch = np.empty((n, (self.head or size) + 2), np.float32)
+        leading = np.empty((n, BOX_AXES), np.float32)
+
+        frame, axes = (frozen(self.origin), frozen(self.factors), self.width), frozen(self.axes)
 
         def fill(rows: slice) -> None:
-            centred, squares = self._centred(points[rows])
-            scores = centred @ self.axes
-            leading[:, rows], norms[rows] = scores[:, :BOX_AXES].T, np.sqrt(squares)
-            sketch[rows, -2], sketch[rows, -1] = squares, 1
-            if head:
-                sketch[rows, :head], sketch[rows, head] = scores, _rest(squares, scores)
-            else:
-                sketch[rows, :-2] = centred
+            sketch_rows(frozen(points[rows]), frame, axes, self.head, sketch[rows], leading[rows])
 
-        in_threads(fill, slices(n, max(256, BATCH_VALUES // 2 // points.shape[1])))
-        return sketch, leading, norms
+        in_threads(fill, shares(n, 2**16 // size))
+        return sketch, leading
 
-    def search(
-        self, queries: Array, sketched: tuple[Array, Array, Array], exact: Any, *shortlist: Any
-    ) -> bool:
+    def search(self, sketched: tuple[Array, Array], exact: Any, shortlist: Any) -> bool:
         """Fill the shortlists of one tile of nearby queries."""
-        from fxr._numeric.compiled.lanes import SINGLES
         from fxr._numeric.compiled.pruned import search_tile
 
-        sketch, leading, norms = sketched
-        # The product of this with a stored row is their squared distance.
-        left = sketch * np.float32(-2)
-        left[:, -2], left[:, -1] = 1, sketch[:, -2]
-        padded = np.zeros((len(leading), -(-len(queries) // SINGLES) * SINGLES), np.float32)
-        padded[:, : len(queries)] = leading
-        leaves = np.argsort(np.square(self.centres - leading.mean(1, keepdims=True)).sum(0))
-        tile = frozen(queries), left, padded, frozen(norms)
-        stored = (
-            frozen(self.panels, "f4"),
-            frozen(self.slots, "i8"),
-            frozen(self.low, "f4"),
-            frozen(self.high, "f4"),
-        )
-        return search_tile(tile, leaves, (*stored, self.per_leaf, self.scale, self.slack), exact, *shortlist)
+        stored = frozen(self.panels, "f4"), frozen(self.slots, "i8"), frozen(self.boxes, "f4")
+        return search_tile(sketched, (*stored, self.scale, self.slack), exact, shortlist)
 
-    def _centred(self, points: Array) -> tuple[Array, Array]:
-        from fxr._numeric.compiled.pruned import centre
+    def _centred(self, points: Array, width: int) -> tuple[Array, Array]:
+        from fxr._numeric.compiled.sketch import centre
 
-        centred, squares = np.empty(points.shape), np.empty(len(points))
-        centre(frozen(points), frozen(self.origin), frozen(self.factors), centred, squares)
+        centred, squares = np.empty((len(points), -(-points.shape[1] // width))), np.empty(len(points))
+        centre(frozen(points), frozen(self.origin), frozen(self.factors), width, centred, squares)
         return centred, squares
 
-    def _cheapest_head(self, points: Array, axes: Array) -> int:
-        """How many scores to keep, by trying each on a sample. 0 keeps every coordinate, unrotated."""
-        centred, squares = self._centred(
-            points[:: max(1, min(32, len(points) // 512), len(points) // 4096)][:4096]
-        )
-        probes, scores = slice(None, None, len(centred) // 32 + 1), centred @ axes
+    def _cheapest(self, points: Array) -> tuple[int, Array, int]:
+        """By trial on a sample: how many coordinates to sum, the axes, and how many scores to keep.
+
+        Keeping 0 scores means keeping every coordinate, unrotated.
+        """
+        from fxr._numeric.compiled.sketch import BOX_AXES
+
+        n, size = points.shape
+        sample = evenly(points, min(max(384, n // 100), 4096, max(384, 2**21 // size)))
+        centred, squares = self._centred(sample, 1)
+        probes = slice(None, None, len(sample) // 32 + 1)
         both = squares[probes, None] + squares
-        distances = both - 2 * centred[probes] @ centred.T
-        rank = min(len(centred) - 1, 1 + 64 * len(centred) // len(points))
-        radius = np.partition(distances, rank, axis=1)[:, rank, None]
+        rank = min(len(sample) - 1, 1 + 64 * len(sample) // n)
+        radius = np.partition(both - 2 * centred[probes] @ centred.T, rank, axis=1)[:, rank, None]
+
+        # Smooth curves lose little by summing adjacent points, which costs far less than a projection.
+        width = -(-size // MOST_AXES)
+        if width > 1:
+            binned = self._centred(sample, width)[0] / np.sqrt(width)
+            lost = squares - np.einsum("ij,ij->i", binned, binned)
+            width, centred = (width, binned) if np.median(lost) < np.median(radius) / 20 else (1, centred)
+        tamed = evenly(centred / np.sqrt(np.maximum(squares, 4))[:, None], 1024)
+        axes = _leading_axes(tamed, MOST_AXES if n > 20_000 else MOST_AXES // 2)
+        scores, needed = centred @ axes, (both - radius) / 2
 
         def survivors(head: int) -> float:
-            rest = _rest(squares, scores[:, :head])
-            bound = both - 2 * (scores[probes, :head] @ scores[:, :head].T + rest[probes, None] * rest)
-            return float(np.mean(bound <= radius))
+            kept = scores[:, :head]
+            kept = np.column_stack(
+                [kept, np.sqrt(np.maximum(squares - np.einsum("ij,ij->i", kept, kept), 0))]
+            )
+            return np.count_nonzero(kept[probes] @ kept.T >= needed) / needed.size
 
-        size = points.shape[1]
         scanned = min(1.0, 0.02 + 10 * survivors(BOX_AXES))
-        costs = {0: scanned * size + _EXACT_COST * size * rank / len(centred)}
+        costs = {0: scanned * size + _EXACT_COST * size * rank / len(sample)}
         for head in (8, 12, 16, 24, 32, 48, 64, 96, 128):
             if head < size and head <= axes.shape[1] and scanned * head < min(costs.values()):
-                costs[head] = scanned * head + _EXACT_COST * size * max(survivors(head) - 1 / len(centred), 0)
-        return min(costs, key=costs.__getitem__)
-
-
-def _rest(squares: Array, scores: Array) -> Array:
-    return np.sqrt(np.maximum(squares - np.einsum("ij,ij->i", scores, scores), 0))
+                costs[head] = scanned * head + _EXACT_COST * size * max(survivors(head) - 1 / len(sample), 0)
+        head = min(costs, key=costs.__getitem__)
+        axes = axes[:, : head or BOX_AXES] / np.sqrt(width)
+        return (width, axes, head) if head else (1, axes.repeat(width, 0)[:size], 0)
 
 
 def _leading_axes(sample: Array, most: int) -> Array:
     """Orthonormal columns near the principal axes. How near affects speed alone."""
     if sample.shape[1] <= MOST_AXES:
-        return np.linalg.eigh(sample.T @ sample)[1][:, ::-1]
+        return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, ::-1])
     mixing = np.random.default_rng(0).standard_normal((len(sample), most))
     basis = np.linalg.qr(sample.T @ mixing)[0]
     return basis @ _leading_axes(sample @ basis, most)
 
 
-def leaf_order(leading: Array) -> Array:
-    """An order in which every ``LEAF`` points in a row, and every two such leaves, are close together."""
-    order, pending = np.arange(leading.shape[1]), [(0, leading.shape[1])]
-    while pending:
-        start, stop = pending.pop()
-        if stop - start > LEAF:
-            rows, unit = order[start:stop], LEAF if stop - start <= 2 * LEAF else 2 * LEAF
-            sample = leading[:, rows[:: len(rows) // 64]]
-            sample -= sample.sum(1, keepdims=True) / sample.shape[1]
-            widest = np.abs(sample).sum(1).argmax()
-            half = -(-len(rows) // (2 * unit)) * unit
-            order[start:stop] = rows[leading[widest].take(rows).argpartition(half)]
-            pending += [(start, start + half), (start + half, stop)]
-    return order
+def in_leaves(leading: Array) -> tuple[Array, Array]:
+    """An order in which each leaf's points are close together; and each leaf's low, high and mean scores."""
+    from fxr._numeric.compiled.sketch import BOX_AXES, LEAF, split
+
+    order, boxes = np.arange(len(leading)), np.empty((-(-len(leading) // LEAF), 3, BOX_AXES), np.float32)
+    edges = [0, len(order)]
+    if len(order) > 2**14:  # a first cut, so that two threads can share the rest
+        edges.insert(1, -(-len(order) // (4 * LEAF)) * 2 * LEAF)
+        split(leading, order, edges[1], boxes)
+    in_threads(
+        lambda ends: split(leading, order[slice(*ends)], LEAF, boxes[ends[0] // LEAF :]),
+        list(pairwise(edges)),
+    )
+    return order, boxes

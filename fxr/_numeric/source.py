@@ -10,7 +10,7 @@ import numpy as np
 from fxr._numeric.arrays import Array, frozen, slices
 from fxr._numeric.domain import Domain
 from fxr._numeric.notes import Kind, Note
-from fxr._numeric.threads import in_threads, with_progress
+from fxr._numeric.threads import in_threads, shares, with_progress
 
 Result = TypeVar("Result")
 
@@ -118,11 +118,18 @@ def _survey_block(
         survey_rows(rows, probe, edges, *found)
         return found
 
-    return in_threads(look, slices(len(values), BATCH_VALUES // len(probe)) or [slice(0, 0)])
+    uncopied = values.dtype == np.float64 and values.flags.c_contiguous
+    step = BATCH_VALUES // len(probe)
+    return in_threads(
+        look, (shares(len(values), 2 * step) if uncopied else slices(len(values), step)) or [slice(0, 0)]
+    )
 
 
 def group_twins(values: Array, rows: Array, key: Array) -> tuple[Array, Array]:
-    """Group identical curves, each group in order of position: where each starts, and the members."""
+    """Group identical curves, each group in order of position: where each starts, and the members.
+
+    If there are none, the rows keep their order.
+    """
     keys = np.sort(key[rows])
     suspects = np.flatnonzero(keys[1:] == keys[:-1])
     if not len(suspects):
@@ -132,4 +139,4 @@ def group_twins(values: Array, rows: Array, key: Array) -> tuple[Array, Array]:
     for batch in slices(len(suspects), BATCH_VALUES // values.shape[1]):
         a, b = values[members[suspects[batch]]], values[members[suspects[batch] + 1]]
         begins[suspects[batch] + 1] = ((a != b) & ((a == a) | (b == b))).any(1)
-    return np.flatnonzero(begins), members
+    return np.flatnonzero(begins), rows if begins.all() else members

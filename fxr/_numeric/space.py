@@ -7,7 +7,7 @@ import numpy as np
 
 from fxr._numeric.arrays import Array, frozen, slices
 from fxr._numeric.filters import Transform
-from fxr._numeric.threads import in_threads
+from fxr._numeric.threads import in_threads, shares
 
 FEW = 8  # queries that are measured sooner than the points could be packed
 
@@ -68,7 +68,7 @@ class Ruler:
         elif space.is_euclidean:
             in_threads(
                 lambda part: unpacked_euclidean(queries, frozen(self.points[part]), weights, out, part.start),
-                slices(self.size, 2**20 // len(weights)),
+                shares(self.size, 2**19 // len(weights)),
             )
         elif space.pairwise is None:
             for columns in slices(self.size, 2**15 // len(weights)):
@@ -100,13 +100,12 @@ def packed(points: Array, lanes: int, order: Array | None = None) -> Array:
     start = -buffer.__array_interface__["data"][0] % 64 // buffer.itemsize
     panels = buffer[start : start + size].reshape(shape)
 
-    def fill(part: slice) -> None:
-        rows = slice(part.start * lanes, part.stop * lanes)
-        pack(
-            frozen(points[rows] if order is None else points.take(order[rows], 0), points.dtype), panels[part]
-        )
+    rows = np.arange(len(points)) if order is None else order
 
-    in_threads(fill, slices(len(panels), 2**18 // (lanes * points.shape[1])))
+    def fill(part: slice) -> None:
+        pack(frozen(points, points.dtype), frozen(rows[part.start * lanes :], np.int64), panels[part])
+
+    in_threads(fill, shares(len(panels), 2**18 // (lanes * points.shape[1])))
     return panels
 
 

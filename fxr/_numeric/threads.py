@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+from fxr._numeric.arrays import slices
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -95,6 +97,11 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     with serial_blas():
         results = _pool(size).map(function, items) if size > 1 else map(function, items)
         return list(with_progress(results, len(items)))
+
+
+def shares(total: int, least: int) -> list[slice]:
+    """A few pieces for each thread, for work that needs no scratch space and that no cut can change."""
+    return slices(total, max(least, -(-total // (4 * thread_count()))))
 
 
 def once(cache: dict[Any, Result], key: Any, build: Callable[[], Result]) -> Result:

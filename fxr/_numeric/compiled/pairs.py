@@ -16,6 +16,7 @@ from fxr._numeric.compiled.lanes import (
     load,
     multiply,
     multiply_add,
+    prefetch,
     root,
     splat,
     store,
@@ -24,15 +25,19 @@ from fxr._numeric.compiled.lanes import (
 
 
 @kernel
-def pack(points: Array, panels: Array) -> None:
-    """Lay points out as (panel, coordinate, lane). Lanes past the last point hold NaN and match nothing."""
-    lanes = panels.shape[2]
+def pack(points: Array, rows: Array, panels: Array) -> None:
+    """Lay rows out as (panel, coordinate, lane). Lanes past the last hold NaN and match nothing."""
+    lanes, size = panels.shape[2], points.shape[1]
     for panel in range(len(panels)):
-        rows = points[panel * lanes : (panel + 1) * lanes]
-        for first in range(0, points.shape[1], 64):  # a stretch of the panel that stays in cache
+        real = min(lanes, len(rows) - panel * lanes)
+        for lane in range(real):
+            for c in range(0, min(size, 64), 8):
+                prefetch(points, rows[panel * lanes + lane] * size + c)
+        for first in range(0, size, 64):  # a stretch of the panel that stays in cache
             for lane in range(lanes):
-                for c in range(np.uint64(first), np.uint64(min(first + 64, points.shape[1]))):
-                    panels[panel, c, lane] = rows[lane, c] if lane < len(rows) else np.nan
+                row = np.uint64(rows[panel * lanes + min(lane, real - 1)])
+                for c in range(np.uint64(first), np.uint64(min(first + 64, size))):
+                    panels[panel, c, lane] = points[row, c] if lane < real else np.nan
 
 
 @numba.njit(inline="always")

@@ -10,16 +10,24 @@ from fxr._numeric.compiled import kernel
 def survey_rows(rows: Array, probe: Array, edges: Array, finite: Array, keys: Array, seen: Array) -> None:
     """Count each row's finite values, project each variable on ``probe``, and mark columns that have any."""
     for v in range(len(edges) - 1):
-        direction, marks = probe[edges[v] : edges[v + 1]], seen[edges[v] : edges[v + 1]]
+        start, stop, whole = np.uint64(edges[v]), np.uint64(edges[v + 1]), 0
         for i in range(len(rows)):
-            row, count, total = rows[i, edges[v] : edges[v + 1]], 0, 0.0
-            for j in range(len(row)):
-                known = abs(row[j]) < np.inf
-                count += known
-                total += (row[j] if known else 0.0) * direction[j]
-                marks[j] += known
+            count, total = edges[v + 1] - edges[v], 0.0
+            for j in range(start, stop):
+                total += rows[i, j] * probe[j]
+            if abs(total) < np.inf:  # so nothing is missing
+                whole += 1
+            else:
+                count, total = 0, 0.0
+                for j in range(start, stop):
+                    known = abs(rows[i, j]) < np.inf
+                    count += known
+                    total += (rows[i, j] if known else 0.0) * probe[j]
+                    seen[j] += known
             finite[i] += count
             keys[i, v] = total
+        for j in range(start, stop):
+            seen[j] += whole
 
 
 @kernel

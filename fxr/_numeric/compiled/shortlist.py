@@ -4,7 +4,7 @@ A shortlist is an unsorted row that points are appended to. When it has grown by
 vectorised counts find a radius that still holds k curves, and the rest is dropped. That costs far
 less than a heap, and ties need no special case.
 
-The arguments that travel together:
+Kernels take ``shortlist = (found, k, atoms, askers)``:
 
 - ``found = (distance, atom, count, filled, radius)``, a row or an entry for each query;
 - ``atoms = (starts, members, spans)``: atom a stands for the identical curves
@@ -36,26 +36,7 @@ def is_allowed(member: int, spans: Array, query: int, own: Array, asked: Array) 
 
 
 @kernel
-def _count_new(found: Any, i: int, start: int, atoms: Any, askers: Any) -> None:
-    """Fill in how many curves each new entry stands for. With no twins and no rules, each is one."""
-    _, atom, count, filled, _ = found
-    starts, members, spans = atoms
-    own, own_atom, asked = askers
-    for place in range(start, filled[i]):
-        a = atom[i, place]
-        if spans.shape[1]:
-            allowed = 0
-            for m in range(starts[a], starts[a + 1]):
-                allowed += is_allowed(members[m], spans, i, own, asked)
-            count[i, place] = allowed
-        elif len(members) >= len(starts):
-            count[i, place] = starts[a + 1] - starts[a] - (a == own_atom[i])
-        else:
-            count[i, place] = a != own_atom[i]
-
-
-@kernel
-def _cut(distance: Array, count: Array, k: float, spare: float) -> float:
+def cut(distance: Array, count: Array, k: float, spare: float) -> float:
     """A distance that holds k to ``k + spare`` curves, or k and their ties; inf if there are too few."""
     # Distances are never negative, so their bits order as integers do, and those vectorise.
     bits, low, high, held = distance.view(np.int64), np.int64(2**63 - 1), np.int64(0), 0.0
@@ -84,18 +65,29 @@ def _cut(distance: Array, count: Array, k: float, spare: float) -> float:
 
 
 @kernel
-def tighten(found: Any, i: int, counted: int, k: float, spare: float, atoms: Any, askers: Any) -> None:
-    """Shrink query i's radius to a cut, and drop what lies beyond it."""
-    _count_new(found, i, counted, atoms, askers)
-    distance, atom, count, filled, radius = found
-    size = filled[i]
-    radius[i] = min(radius[i], _cut(distance[i, :size], count[i, :size], k, spare))
-    kept, limit = 0, radius[i]
-    for j in range(size):
-        d, c = distance[i, j], count[i, j]
-        distance[i, kept], atom[i, kept], count[i, kept] = d, atom[i, j], c
-        kept += (d <= limit) & (c > 0)
-    filled[i] = kept
+def tighten(shortlist: Any, first: int, stop: int, counted: Array, spare: float) -> None:
+    """Shrink each of some queries' radius to a cut, and drop what lies beyond it."""
+    (distance, atom, count, filled, radius), k, (starts, members, spans), (own, own_atom, asked) = shortlist
+    for i in range(first, stop):
+        size, itself = filled[i], own_atom[i]
+        for place in range(np.uint64(counted[i]), np.uint64(size)):  # how many curves each new entry is
+            a = atom[i, place]
+            if spans.shape[1]:
+                allowed = 0
+                for m in range(starts[a], starts[a + 1]):
+                    allowed += is_allowed(members[m], spans, i, own, asked)
+                count[i, place] = allowed
+            elif len(members) >= len(starts):
+                count[i, place] = starts[a + 1] - starts[a] - (a == itself)
+            else:
+                count[i, place] = a != itself
+        radius[i] = min(radius[i], cut(distance[i, :size], count[i, :size], k, spare))
+        kept, limit = np.uint64(0), radius[i]
+        for j in range(size):
+            d, c = distance[i, j], count[i, j]
+            distance[i, kept], atom[i, kept], count[i, kept] = d, atom[i, j], c
+            kept += np.uint64((d <= limit) & (c > 0))
+        filled[i], counted[i] = kept, kept
 
 
 @numba.njit(inline="always")
@@ -104,19 +96,21 @@ def is_due(size: int, counted: int, k: float, capacity: int) -> bool:
 
 
 @kernel
-def settle(found: Any, counted: Array, k: float, atoms: Any, askers: Any) -> None:
-    """Cut every row to exactly k curves and their ties, and blank the rest."""
-    distance, atom, count, filled, _ = found
+def settle(shortlist: Any, counted: Array) -> None:
+    """Cut every row to exactly k curves and their ties, and pad it to the longest."""
+    (distance, atom, count, filled, _), width = shortlist[0], 1
+    tighten(shortlist, np.int64(0), len(filled), counted, 0.0)
     for i in range(len(filled)):
-        tighten(found, i, counted[i], k, 0.0, atoms, askers)
-        for j in range(filled[i], distance.shape[1]):
+        width = max(width, filled[i])
+    for i in range(len(filled)):
+        for j in range(filled[i], width):
             distance[i, j], atom[i, j], count[i, j] = np.inf, 0, 0.0
 
 
 @kernel
-def select(rows: Array, found: Any, k: float, atoms: Any, askers: Any) -> bool:
+def select(rows: Array, shortlist: Any) -> bool:
     """Shortlist from whole rows of distances, padded with NaN to whole panels. False if ties overflow."""
-    distance, atom, _, filled, radius = found
+    (distance, atom, _, filled, radius), k, atoms, _ = shortlist
     counted, capacity, spare = np.zeros(len(rows), np.int64), distance.shape[1], k // 8
     # The least of each of about 2 k groups, of which k + 1 surely hold k curves besides the query itself.
     groups = (int(min(2 * k, rows.shape[1])) // DOUBLES + 1) * DOUBLES
@@ -128,7 +122,7 @@ def select(rows: Array, found: Any, k: float, atoms: Any, askers: Any) -> bool:
                 for column in range(first, rows.shape[1], groups):
                     smallest = smaller(load(rows, i * rows.shape[1] + column), smallest)
                 store(least, first, smallest)
-            radius[i] = min(radius[i], _cut(least, ones, k + 1, spare))
+            radius[i] = min(radius[i], cut(least, ones, k + 1, spare))
         for column in range(0, rows.shape[1], DOUBLES):
             hits, size = at_most(load(rows, i * rows.shape[1] + column), splat(radius[i])), filled[i]
             while hits:
@@ -137,11 +131,10 @@ def select(rows: Array, found: Any, k: float, atoms: Any, askers: Any) -> bool:
                 hits, size = hits & (hits - 1), size + 1
             filled[i] = size
             if size > capacity - ROOM or (radius[i] == np.inf and is_due(size, counted[i], k, capacity)):
-                tighten(found, i, counted[i], k, spare, atoms, askers)
-                counted[i] = filled[i]
+                tighten(shortlist, i, i + 1, counted, spare)
                 if filled[i] > capacity - ROOM:
                     return False
-    settle(found, counted, k, atoms, askers)
+    settle(shortlist, counted)
     return True
 
 
