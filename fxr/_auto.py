@@ -8,7 +8,7 @@ import xarray as xr
 
 from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.reference import Reference
-from fxr._labels.results import described
+from fxr._labels.results import dataset_of, described
 from fxr._labels.summaries import about_y
 from fxr._numeric.auto.blend import DIRECTIONS
 from fxr._numeric.auto.groups import Blending
@@ -86,11 +86,9 @@ class Auto(Recipe):
             "model_rmse": (about_y(reference, "left-out error of the blend for {}"), Tail(), own),
         }
         columns = zip(("member", "metric", "k", "ridge"), zip(*members))
-        return xr.Dataset(
-            {name: learnt.label("loss", name, *parts) for name, parts in table.items()},
-            {name: ("candidate", np.array(values)[tried]) for name, values in columns},
-            {"left_out": int(counts.max())},
-        )
+        parts = {name: learnt.part("loss", *about) for name, about in table.items()}
+        coords = {name: ("candidate", np.array(values)[tried]) for name, values in columns}
+        return dataset_of(parts, {"left_out": int(counts.max())}).assign_coords(coords)
 
     def columns(self, fitted: Fitted) -> dict[str, Column]:
         none = np.array(np.nan)

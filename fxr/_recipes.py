@@ -11,7 +11,7 @@ from fxr import beta as betas
 from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.options import finite_sizes
 from fxr._labels.reference import Reference
-from fxr._labels.results import described
+from fxr._labels.results import dataset_of, described
 from fxr._labels.summaries import about_y
 from fxr._numeric.arrays import Array
 from fxr._numeric.cells import Method
@@ -109,8 +109,8 @@ class LocalLinear(Recipe):
         rmse = np.sqrt(loss[(..., *tried)])
         weight = (choice[..., None] == np.array(tried)).all(2).astype(float)
         table = {
-            "rmse": learnt.label("loss", "rmse", about_y(reference, "left-out error of {}"), tail, rmse),
-            "weight": learnt.label("loss", "weight", described("weight in the model", "1"), tail, weight),
+            "rmse": learnt.part("loss", about_y(reference, "left-out error of {}"), tail, rmse),
+            "weight": learnt.part("loss", described("weight in the model", "1"), tail, weight),
         }
         options = candidate_options(method, metric_list(self.metric, reference), self.slopes(reference))
         coords = {
@@ -118,7 +118,9 @@ class LocalLinear(Recipe):
             for (name, values), places in zip(options.items(), tried)
             if values
         }
-        return xr.Dataset(table, coords, {"left_out": int(np.nanmax(learnt.arrays["left_out"]))})
+        return dataset_of(table, {"left_out": int(np.nanmax(learnt.arrays["left_out"]))}).assign_coords(
+            coords
+        )
 
     def columns(self, fitted: Fitted) -> dict[str, Column]:
         reference, none = fitted.reference, np.array(np.nan)

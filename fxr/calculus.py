@@ -13,6 +13,7 @@ from fxr._labels.pointwise import along_curves
 from fxr._labels.reference import Reference
 from fxr._labels.results import argument_units, described, title, units_product
 from fxr._labels.roles import Curves, Dims, Same, resolve_roles
+from fxr._numeric.arrays import Array
 from fxr._numeric.cells import Question
 from fxr._numeric.curvewise import Curvewise
 from fxr._numeric.filters import Transform, local_polynomial, projector
@@ -80,21 +81,21 @@ def inner(
     if not isinstance(curves, xr.DataArray) or not isinstance(other, xr.DataArray):
         raise TypeError("inner needs two DataArrays. Select one variable of a Dataset, or label an array.")
     dim = dim or (other.dims if other.ndim == 1 else None)
-    grid = Grid(curves, resolve_roles(curves, dim, sample_dim, pool=True))
-    a, b = _on_grid(grid, curves, "The input"), _on_grid(grid, other, "`other`")
-    for name in set(a.xindexes) & set(b.xindexes) - set(grid.dims):
-        if absent := a.indexes[name].symmetric_difference(b.indexes[name]).tolist():
-            raise ValueError(
-                f"The {name!r} labels {absent[:3]} are in only one of the two. Keep the shared ones with "
-                "xarray.align(..., join='inner')."
-            )
-    reference = Reference(a.astype(float) * b, None, grid.dims, sample_dim, pool=True)
+    reference = Reference(curves, None, dim, sample_dim, pool=True)
+    grid = reference.grid
+    (against,) = grid.select(other, "`other`")
+    is_one_curve = against.ndim == len(grid.dims) and isinstance(against.data, np.ndarray)
+    if is_one_curve and np.isfinite(against.data).all():  # then no product need be stored
+        direction = against.transpose(*grid.dims).data.ravel()
+    else:
+        reference = Reference(_product(grid, curves, other), None, grid.dims, sample_dim, pool=True)
+        direction = np.ones(len(grid.domain.present))
     factors = [
         *(one.attrs.get("units") for one in (curves, other)),
         *map(argument_units, grid.coordinates.values()),
     ]
     attrs = described("inner product", units_product(*((units, 1) for units in factors)))
-    return _one_number(reference, _integral, "inner", attrs)
+    return _one_number(reference, partial(_integral, direction), "inner", attrs)
 
 
 def derivative(
@@ -142,6 +143,17 @@ def _derivative_attrs(
     return described(f"derivative of order {order} of {title(curves, 'the curve')}", units)
 
 
+def _product(grid: Grid, curves: xr.DataArray, other: xr.DataArray) -> xr.DataArray:
+    a, b = _on_grid(grid, curves, "The input"), _on_grid(grid, other, "`other`")
+    for name in set(a.xindexes) & set(b.xindexes) - set(grid.dims):
+        if absent := a.indexes[name].symmetric_difference(b.indexes[name]).tolist():
+            raise ValueError(
+                f"The {name!r} labels {absent[:3]} are in only one of the two. Keep the shared ones with "
+                "xarray.align(..., join='inner')."
+            )
+    return a.astype(float, copy=False) * b
+
+
 def _on_grid(grid: Grid, curves: xr.DataArray, what: str) -> xr.DataArray:
     coords = {name: c for name, c in curves.coords.items() if not set(c.dims) & set(grid.dims)}
     on_grid = {dim: coordinate.variable for dim, coordinate in grid.coordinates.items()}
@@ -157,6 +169,6 @@ def _norm(metric: Metric, training: Training) -> Transform:
     return metric._space(training, Space(training.domain.weights)).norm
 
 
-def _integral(training: Training) -> Transform:
-    weights = training.domain.weights
+def _integral(direction: Array, training: Training) -> Transform:
+    weights = training.domain.weights * direction[training.domain.present]
     return projector(np.zeros(len(weights)), weights[None])

@@ -7,7 +7,7 @@ import xarray as xr
 from fxr._auto import Auto
 from fxr._labels.fitted import Fitted
 from fxr._labels.reference import Reference, split_response
-from fxr._labels.results import dataset_of, described, title
+from fxr._labels.results import Labelled, dataset_of, described, title
 from fxr._labels.roles import Curves, Dims
 from fxr._labels.spans import Exclusions
 from fxr._numeric.auto.classes import Classifying
@@ -77,12 +77,9 @@ def classify(
     fitted = fit_classes(reference, k, metric, exclude)
     probability, name = probabilities(fitted, at), title(named, "class")
     complete = exclude is None and bool((fitted.learnt().arrays["curves"] == reference.samples.size).all())
-    return dataset_of(
-        {
-            "label": _likeliest(probability, complete).assign_attrs(described(f"most likely {name}", None)),
-            "probability": probability.assign_attrs(described(f"probability of each {name}", "1")),
-        }
-    )
+    label = _likeliest(probability, complete).assign_attrs(described(f"most likely {name}", None))
+    probability = probability.assign_attrs(described(f"probability of each {name}", "1"))
+    return dataset_of({"label": Labelled.of(label), "probability": Labelled.of(probability)})
 
 
 def fit_classes(reference: Reference, k: Counts, metric: Metrics, exclude: Exclude) -> Fitted:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fxr._labels.components import COMPONENT, Stored, component_table, component_tail, joined, projections
+from fxr._labels.components import COMPONENT, Stored, component_table, component_tail, projections
 from fxr._labels.fitted import Fitted, Tail
 from fxr._labels.layout import Axis, match_labels
 from fxr._labels.options import whole_number
 from fxr._labels.reference import Reference, required
-from fxr._labels.results import described, plain_coords
+from fxr._labels.results import Labelled, dataset_of, described, plain_coords
 from fxr._labels.roles import Curves, Dims
 from fxr._numeric.cells import Question
 from fxr._numeric.curvewise import Curvewise
@@ -134,7 +134,9 @@ def transform(decomposition: xr.Dataset, at: Curves) -> xr.DataArray:
     preparation = Preparation(*(int(stored.settings[field.name]) for field in fields(Preparation)))
     reference = Reference(stored.as_curves(), None, stored.argument, COMPONENT)
     fitted = Fitted(reference, Curvewise(partial(stored_scores, preparation)))
-    scores = _scores(fitted, at, component_tail(stored.table[COMPONENT].values), stored.settings)
+    scores = _scores(fitted, at, component_tail(stored.table[COMPONENT].values), stored.settings).named(
+        "scores"
+    )
     return scores if COMPONENT in decomposition.dims else scores.squeeze(COMPONENT)
 
 
@@ -193,11 +195,14 @@ def _decomposed(reference: Reference, n: int | None, at: Curves | None, metric: 
     fitted = Fitted(reference, method).learn(warn=reference.is_chunked or at is not None)
     tail = component_tail(np.arange(1, count + 1))
     table = component_table(fitted, tail, preparation, repr(metric))
-    scores = _scores(fitted, at, tail, next(iter(projections(table).values())))
+    settings, *_ = projections({key: part.variable for key, part in table.items()}).values()
+    scores = _scores(fitted, at, tail, settings)
     if at is not None:
-        table = _matching(table, scores, reference.cells.dims)
-        table = table.drop_vars([name for name in table.coords if name in (*scores.coords, *scores.dims)])
-    return joined({"scores": scores, **table.data_vars}).assign_attrs(metric=repr(metric))
+        asked = scores.named("scores")
+        matched = _matching(dataset_of(table), asked, reference.cells.dims)
+        matched = matched.drop_vars([name for name in matched.coords if name in (*asked.coords, *asked.dims)])
+        table = {key: Labelled.of(array) for key, array in matched.items()}
+    return dataset_of({"scores": scores, **table}, {"metric": repr(metric)})
 
 
 def _preparation(metric: Metric) -> Preparation:
@@ -210,11 +215,11 @@ def _preparation(metric: Metric) -> Preparation:
     raise ValueError(f"{metric!r} has no components that are curves. Use L2, Derivative, or SNV of either.")
 
 
-def _scores(fitted: Fitted, at: Curves | None, tail: Tail, settings: dict[Any, Any]) -> xr.DataArray:
+def _scores(fitted: Fitted, at: Curves | None, tail: Tail, settings: dict[Any, Any]) -> Labelled:
     blanks = {"values": np.full(tail.sizes[COMPONENT], np.nan)}
     answer = fitted.ask(at, Question("values", blanks, scans=False))
     attrs = described("score", settings.get("score_units"), metric=settings["metric"])
-    return answer.label("values", "scores", attrs, tail)
+    return answer.part("values", attrs, tail)
 
 
 def _matching(table: xr.Dataset, scores: xr.DataArray, dims: tuple[Any, ...]) -> xr.Dataset:

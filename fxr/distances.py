@@ -126,8 +126,7 @@ def neighbors(
     require_curves(whole_number(k, "k"), reference.samples.size, leaving_out=at is None)
     fitted = _fitted(reference, metric, None, Exclusions.of(reference, exclude, windows=True))
     answer = fitted.ask(at, neighbor_question(k))
-    table = neighbor_table(reference, answer, distance_units(metric, reference))
-    return table.assign_attrs(metric=repr(metric), k=k)
+    return neighbor_table(reference, answer, distance_units(metric, reference), metric=repr(metric), k=k)
 
 
 def weights(

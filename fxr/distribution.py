@@ -247,9 +247,7 @@ def cond_cdf_path(
         "selected": described("whether this candidate was chosen", None),
     }
     tails = dict.fromkeys(attrs, tail) | {"cdf": tail + thresholds}
-    return dataset_of(
-        {name: answer.label(name, name, attrs[name], tails[name]) for name in attrs}, attrs=settings
-    )
+    return dataset_of({name: answer.part(name, attrs[name], tails[name]) for name in attrs}, attrs=settings)
 
 
 def _rule(bandwidth: Any) -> GoldenshlugerLepski | None:

@@ -88,7 +88,7 @@ class Model:
         columns = self._recipe.columns(self._fitted)
         blanks = {name: blank for name, (blank, _, _) in columns.items()}
         answer = self._fitted.ask(at, Question("local_fit", blanks))
-        table = {name: answer.label(name, name, attrs, tail) for name, (_, attrs, tail) in columns.items()}
+        table = {name: answer.part(name, attrs, tail) for name, (_, attrs, tail) in columns.items()}
         return dataset_of(table, self._settings)
 
     @property

@@ -152,15 +152,15 @@ def windows(
     series = in_order(series, dim)
     _check_free(series, dim, "lag", "window_start", "window_end")
     steps = Steps.of(series[dim])
-    unbroken = steps.positions(steps.numbers + size - 1) == np.arange(len(steps.index)) + size - 1
-    first = np.flatnonzero(unbroken)
+    later = steps.numbers[size - 1 :]
+    first = np.flatnonzero(later - steps.numbers[: len(later)] == size - 1)
     if not first.size:
         raise ValueError(
             f"{dim}={size} is longer than any unbroken run in the series' {len(steps.index)} steps. Choose "
             f"a shorter window, fill the holes with interp, or count rows as steps with drop_vars({dim!r})."
         )
     last = first + size - 1
-    ends = {dim: slice(last[0], last[-1] + 1) if np.ptp(last) == len(last) - 1 else last}
+    ends = {dim: slice(last[0], last[-1] + 1) if last[-1] - last[0] == len(last) - 1 else last}
 
     coordinates = dict(series.coords.to_dataset().isel(ends).drop_encoding().coords.variables)
     coordinates[dim].attrs = {key: v for key, v in coordinates[dim].attrs.items() if key != "bounds"}
@@ -205,8 +205,8 @@ def _rebuilt(series: Same, dim: Hashable, cut: Any, coordinates: Mapping[Any, An
         return xr.Variable(result.dims, result.data, variable.attrs)
 
     if isinstance(series, xr.DataArray):
-        result = recut(series.variable)
-        return xr.DataArray(result, coordinates, result.dims, name=series.name)
+        # By way of a Dataset, whose constructor does not copy the coordinates.
+        return xr.Dataset({None: recut(series.variable)}, coordinates)[None].rename(series.name)
     variables = {
         name: recut(array.variable) if dim in array.dims else array.variable
         for name, array in series.data_vars.items()

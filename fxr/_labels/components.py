@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from fxr._labels.fitted import Fitted, Tail
-from fxr._labels.results import argument_units, described, plain_coords, title, units_product
+from fxr._labels.results import Labelled, argument_units, described, plain_coords, title, units_product
 from fxr._labels.roles import Curves, Names
 from fxr._numeric.arrays import Array
 from fxr._numeric.decomposition import Preparation
@@ -22,7 +22,7 @@ def component_tail(labels: Array) -> Tail:
     return Tail.along(COMPONENT, labels, {"long_name": "component"})
 
 
-def component_table(fitted: Fitted, tail: Tail, prepared: Preparation, metric: str) -> xr.Dataset:
+def component_table(fitted: Fitted, tail: Tail, prepared: Preparation, metric: str) -> dict[Any, Labelled]:
     """Everything but the scores. The settings go on the projection, where a merge cannot lose them."""
     reference, learnt = fitted.reference, fitted.learnt()
     curves, grid, table = reference.curves, reference.grid, {}
@@ -51,8 +51,8 @@ def component_table(fitted: Fitted, tail: Tail, prepared: Preparation, metric: s
         ):
             key = f"{name}_{output}" if grid.is_dataset else output
             values = learnt.arrays[output][..., start : start + np.prod(grid.shape(name))]
-            result = learnt.label(output, key, attrs, first + points, values)
-            table[key] = result.copy(deep=False, data=grid.unsorted(result.variable).data)
+            part = learnt.part(output, attrs, first + points, values)
+            table[key] = part._replace(variable=grid.unsorted(part.variable))
     numbers = {
         "variance": described("variance of the scores", with_scores(2)),
         "variance_ratio": described("share of the curves' variance", "1"),
@@ -63,21 +63,15 @@ def component_table(fitted: Fitted, tail: Tail, prepared: Preparation, metric: s
         numbers["y_loadings"] = described(f"slope of {y}", with_scores(-1, (y_units, 1)))
         numbers["y_variance_ratio"] = described(f"share of the variance of {y}", "1")
     for key, attrs in numbers.items():
-        table[key] = learnt.label(key, key, attrs, None if key == "y_mean" else tail)
-    return joined(table)
+        table[key] = learnt.part(key, attrs, None if key == "y_mean" else tail)
+    return table
 
 
-def joined(arrays: Mapping[Any, xr.DataArray]) -> xr.Dataset:
-    """Arrays whose labels are known to agree. Aligning them would cost more than a small decomposition."""
-    coords = {name: c for array in arrays.values() for name, c in array.coords.variables.items()}
-    return xr.Dataset({name: array.variable for name, array in arrays.items()}, coords)
-
-
-def projections(dataset: xr.Dataset) -> dict[str, dict[str, Any]]:
+def projections(variables: Mapping[Any, xr.Variable]) -> dict[str, dict[str, Any]]:
     """The settings of each variable of the curve, by the prefix of its names."""
     return {
         str(key).removesuffix("projection"): variable.attrs
-        for key, variable in dataset.variables.items()
+        for key, variable in variables.items()
         if str(key).endswith("projection") and "snv" in variable.attrs
     }
 
@@ -87,7 +81,7 @@ class Stored:
 
     def __init__(self, dataset: xr.Dataset) -> None:
         found = dataset.data_vars if isinstance(dataset, xr.Dataset) else {}
-        prefixes = projections(dataset) if found else {}
+        prefixes = projections(dataset.variables) if found else {}
         needed = [prefix + part for prefix in prefixes or [""] for part in ("mean", "components")]
         if not prefixes or not {*needed, "variance"} <= set(found):
             raise ValueError(

@@ -10,7 +10,7 @@ import xarray as xr
 from fxr._labels.layout import Axis, match_labels, stacked_curves
 from fxr._labels.reference import Reference
 from fxr._labels.report import Report
-from fxr._labels.results import Coords, labelled, plain_coords
+from fxr._labels.results import Coords, Labelled, labelled, plain_coords
 from fxr._labels.roles import Curves, Names, dims_of
 from fxr._labels.spans import Exclusions
 from fxr._numeric.arrays import Array
@@ -45,8 +45,13 @@ class Answer:
     coords: Coords
 
     def label(
-        self, output: str, name: Hashable, attrs: dict[str, Any], tail: Tail | None = None, data: Any = None
+        self, output: str, name: Hashable, attrs: dict[str, Any], tail: Tail | None = None
     ) -> xr.DataArray:
+        return self.part(output, attrs, tail).named(name)
+
+    def part(
+        self, output: str, attrs: dict[str, Any], tail: Tail | None = None, data: Any = None
+    ) -> Labelled:
         """One output, or ``data`` derived from it, whose last axes are the dimensions of ``tail``."""
         tail, sizes = tail or Tail(), {}
         for dim, size in [*(pair for axis in self.axes for pair in axis.sizes.items()), *tail.sizes.items()]:
@@ -54,7 +59,7 @@ class Answer:
                 raise ValueError(f"The result needs its own dimension {dim!r}. Rename that of `at` or y.")
             sizes[dim] = size
         coords = {key: c for key, c in self.coords.items() if key not in tail.sizes} | tail.coords
-        return labelled(self.arrays[output] if data is None else data, sizes, self.order, coords, name, attrs)
+        return labelled(self.arrays[output] if data is None else data, sizes, self.order, coords, attrs)
 
 
 class Fitted:

@@ -97,8 +97,16 @@ class Grid:
     def _variable(self, curves: Curves, name: Hashable) -> xr.Variable:
         return curves.variables[name] if isinstance(curves, xr.Dataset) else curves.variable
 
+    def _is_ours(self, coordinate: xr.Variable | None, dim: Hashable) -> bool:
+        """The usual case, told quickly: the very same numbers."""
+        ours = self.coordinates[dim]
+        if coordinate is None or coordinate.dims != (dim,) or coordinate.dtype != ours.dtype:
+            return False
+        return ours.dtype != object and coordinate.values.tobytes() == ours.values.tobytes()
+
     def _reordered(self, variable: xr.Variable, owner: Curves, dims: Names, what: str) -> xr.Variable:
-        orders = {dim: _match(self.coordinates[dim], _coordinate(owner, dim), what) for dim in dims}
+        others = [dim for dim in dims if not self._is_ours(owner.coords.variables.get(dim), dim)]
+        orders = {dim: _match(self.coordinates[dim], _coordinate(owner, dim), what) for dim in others}
         moved = {dim: order for dim, order in orders.items() if order is not None}
         return variable.isel(moved) if moved else variable
 

@@ -43,16 +43,15 @@ def neighbor_question(k: int) -> Question:
     return Question("neighbors", {"distance": np.full(k, np.nan), "index": np.full(k, -1)})
 
 
-def neighbor_table(reference: Reference, answer: Answer, units: str | None) -> xr.Dataset:
+def neighbor_table(reference: Reference, answer: Answer, units: str | None, **attrs: Any) -> xr.Dataset:
     k = answer.arrays["index"].shape[-1]
     tail = Tail({"neighbor": k})
-    distance = answer.label("distance", "distance", described("distance to the neighbour", units), tail)
-    index = answer.label("index", "index", described("position of the neighbour", None), tail).variable
-    labels = {}
+    distance = answer.part("distance", described("distance to the neighbour", units), tail)
+    index = answer.part("index", described("position of the neighbour", None), tail)
     for name, coordinate in _sample_coords(reference).items():
-        labels[name] = _looked_up(stacked(coordinate, reference.samples.sizes), index)
-        labels[name].attrs = coordinate.attrs
-    return dataset_of({"distance": distance, "index": xr.DataArray(index)}).assign_coords(labels)
+        index.coords[name] = _looked_up(stacked(coordinate, reference.samples.sizes), index.variable)
+        index.coords[name].attrs = coordinate.attrs
+    return dataset_of({"distance": distance, "index": index}, attrs)
 
 
 def _looked_up(labels: Any, index: xr.Variable) -> xr.Variable:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fxr._labels.steps import are_months
-from fxr._labels.time import calendar_of
+from fxr._labels.time import calendar_of, microseconds
 from fxr._numeric.arrays import Array
 
 _MONTH_LENGTHS = {
@@ -19,7 +19,7 @@ _COMMON_YEAR = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]
 
 def _clock(index: Any) -> Array:
     """Hours since midnight, to the second."""
-    return np.asarray(index.hour) + (60 * np.asarray(index.minute) + np.asarray(index.second)) / 3600
+    return np.floor(microseconds(index.values) / 1e6).astype(np.int64) % 86_400 / 3600
 
 
 def within_years(index: Any) -> tuple[Array, str, Array]:
@@ -40,19 +40,22 @@ def within_days(index: Any) -> tuple[Array, str, Array]:
 def arrange(starts: Array, offsets: Array, index: Any, dim: Hashable) -> tuple[Array, Array, Array]:
     """The periods, the argument, and a table of positions in the series, with -1 where it has none."""
     kept = np.flatnonzero(~np.isnan(offsets))
-    row, labels = pd.factorize(starts[kept])
-    points, column = np.unique(offsets[kept], return_inverse=True)
+    starts, offsets = starts[kept], offsets[kept]
+    runs = np.flatnonzero(np.append(True, starts[1:] != starts[:-1]))
+    labels, row = np.unique(starts[runs], return_inverse=True)
+    row, (column, points) = row.repeat(np.diff(runs, append=len(kept))), pd.factorize(offsets, sort=True)
     remedy = f"Put the series on regular steps first, as with resample({dim}='1h').mean()."
     if len(points) < 2:
         raise ValueError(f"{dim!r} has one step in each period, which makes no curve. Choose a longer one.")
 
     spanning = len(labels) - (points < points[column[0]]) - (points > points[column[-1]])
-    rare = (2 * np.bincount(column) < spanning)[column]
+    rare = 2 * np.bincount(column) < spanning
     if rare.any():
-        raise ValueError(f"Most periods have no step at the time of {index[kept[rare.argmax()]]}. {remedy}")
+        date = index[kept[rare[column].argmax()]]
+        raise ValueError(f"Most periods have no step at the time of {date}. {remedy}")
     table = np.full((len(labels), len(points)), -1)
     table[row, column] = kept
-    lost = table[row, column] != kept
-    if lost.any():
-        raise ValueError(f"Two steps fall on {index[kept[lost.argmax()]]}, as when clocks go back. {remedy}")
-    return np.asarray(labels), points, table
+    if np.count_nonzero(table >= 0) < len(kept):
+        date = index[kept[(table[row, column] != kept).argmax()]]
+        raise ValueError(f"Two steps fall on {date}, as when clocks go back. {remedy}")
+    return labels, points, table

@@ -44,7 +44,7 @@ def along_curves(
     question = Question("curves", {"values": np.full(len(grid.domain.present), np.nan)}, scans=False)
     answer = Fitted(reference, Curvewise(partial(_on_domain, transform))).ask(None, question)
     tail = Tail(dict(zip(grid.dims, grid.shape(None))))
-    result = answer.label("values", curves.name, describe(curves, grid.coordinates), tail)
+    result = answer.part("values", describe(curves, grid.coordinates), tail)
     variable = grid.unsorted(result.variable).transpose(*curves.dims)
     return xr.DataArray(variable, coords=plain_coords(curves, curves.dims), name=curves.name)
 

@@ -1,8 +1,9 @@
 """Labels on: plain xarray that merges and saves, with nothing stale carried over."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -31,27 +32,38 @@ def plain_coords(owner: Curves, dims: Iterable[Hashable]) -> Coords:
     return coords
 
 
+class Labelled(NamedTuple):
+    """One result with its coordinates. Building xarray's indexes is slow, so it is done once, at the end."""
+
+    variable: xr.Variable
+    coords: Coords
+
+    @classmethod
+    def of(cls, array: xr.DataArray) -> "Labelled":
+        return cls(array.variable, dict(array.coords.variables))
+
+    def named(self, name: Hashable) -> xr.DataArray:
+        coords = {key: coordinate for key, coordinate in self.coords.items() if key != name}
+        return xr.DataArray(self.variable, coords, name=name)
+
+
 def labelled(
-    data: Any,
-    sizes: Mapping[Hashable, int],
-    order: Names,
-    coords: Coords,
-    name: Hashable,
-    attrs: dict[str, Any],
-) -> xr.DataArray:
+    data: Any, sizes: Mapping[Hashable, int], order: Names, coords: Coords, attrs: dict[str, Any]
+) -> Labelled:
     """Unpool ``data`` into ``sizes``, and put the dimensions of ``order`` first."""
     variable = xr.Variable(tuple(sizes), data.reshape(tuple(sizes.values())), attrs)
     variable = variable.transpose(*(dim for dim in order if dim in sizes), ...)
-    kept = {key: c for key, c in coords.items() if set(c.dims) <= set(sizes) and key != name}
-    if variable.chunks:  # lazy coordinates must be cut as the data is, or xarray calls them inconsistent
+    kept = {key: c for key, c in coords.items() if set(c.dims) <= set(sizes)}
+    if not isinstance(data, np.ndarray):  # lazy coordinates must be cut as the data is, for xarray's sake
         chunks = variable.chunksizes
         kept |= {key: c.chunk({dim: chunks[dim] for dim in c.dims}) for key, c in kept.items() if c.chunks}
-    return xr.DataArray(variable, coords=kept, name=name)
+    return Labelled(variable, kept)
 
 
-def dataset_of(arrays: Mapping[str, xr.DataArray], attrs: dict[str, Any] | None = None) -> xr.Dataset:
-    """Results side by side. Each displaces any coordinate of the queries that has its name."""
-    return xr.Dataset({name: a.drop_vars(arrays, errors="ignore") for name, a in arrays.items()}, attrs=attrs)
+def dataset_of(parts: Mapping[Any, Labelled], attrs: dict[str, Any] | None = None) -> xr.Dataset:
+    """Results whose labels agree. Each displaces any coordinate of the queries that has its name."""
+    coords = {key: c for part in parts.values() for key, c in part.coords.items() if key not in parts}
+    return xr.Dataset({name: part.variable for name, part in parts.items()}, coords, attrs)
 
 
 def described(long_name: str, units: str | None, **settings: Any) -> dict[str, Any]:

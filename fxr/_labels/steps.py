@@ -39,18 +39,21 @@ def evenly_chunked(series: Same, dim: Hashable) -> Same:
     def even(variable: xr.Variable) -> xr.Variable:
         return variable.chunk({dim: max(variable.chunksizes[dim])})
 
-    def lazy(arrays: Any) -> dict[Hashable, xr.Variable]:
-        return {name: even(a.variable) for name, a in arrays.items() if dim in a.variable.chunksizes}
+    def lazy(variables: Any) -> dict[Hashable, xr.Variable]:
+        return {name: even(variable) for name, variable in variables.items() if dim in variable.chunksizes}
 
-    series = series.assign_coords(lazy(series.coords))
+    if chunked := lazy(series.coords.variables):
+        series = series.assign_coords(chunked)
     if isinstance(series, xr.Dataset):
-        return series.assign(lazy(series.data_vars))
+        return series.assign(lazy(series.data_vars.variables))
     return series.copy(deep=False, data=even(series.variable).data) if series.chunks else series
 
 
 def are_months(index: Any) -> bool:
     """Whether these ascending dates stand for months, or for quarters or years."""
     if calendar_of(index.values) is None or len(index) < 2:
+        return False
+    if index[1] - index[0] < datetime.timedelta(days=24):
         return False
     months = np.diff(12 * np.asarray(index.year) + np.asarray(index.month))
     # Every 30 days drifts through the month; monthly stamps stay near its start, middle or end.
@@ -79,6 +82,8 @@ class Steps:
         else:
             ticks = microseconds(index.values) if is_time(index.values) else as_numbers(coordinate)
         gaps = np.diff(ticks)
+        if gaps.min() == gaps.max():
+            return cls(index, np.arange(len(index)), float(gaps[0]), monthly)
         size = np.quantile(gaps, 0.5, method="lower")
         whole = np.maximum(np.rint(gaps / size), 1)
         uneven = np.abs(gaps / size - whole) > 0.1

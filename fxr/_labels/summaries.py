@@ -72,7 +72,7 @@ def interval(fitted: Fitted, at: Curves | None, coverage: float, settings: dict[
     answer, ends = _ask(fitted, at, partial(Points.interval, coverage=coverage), 2), {}
     for side, name in enumerate(["lower", "upper"]):
         attrs = about_y(fitted.reference, f"{name} end of the {100 * coverage:g}% interval for {{}}")
-        ends[name] = answer.label("summary", name, attrs, data=answer.arrays["summary"][..., side])
+        ends[name] = answer.part("summary", attrs, data=answer.arrays["summary"][..., side])
     return dataset_of(ends, {"coverage": coverage, **settings})
 
 

@@ -36,8 +36,10 @@ def microseconds(values: Array) -> Array:
         return np.asarray(cftime.date2num(values, EPOCH), float)
     if values.dtype.kind == "O":
         values = pd.to_datetime(values.ravel(), utc=True).tz_localize(None).values.reshape(values.shape)
-    ticks = values.astype(f"{values.dtype.kind}8[us]")
-    return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64))
+    ticks = values.astype(f"{values.dtype.kind}8[us]", copy=False)
+    numbers = ticks.view(np.int64).astype(float)
+    numbers[np.isnat(ticks)] = np.nan
+    return numbers
 
 
 def as_numbers(coordinate: xr.DataArray) -> Array:

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -93,10 +94,29 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     """``map`` over the pool, in order. Work that is already in the pool stays in its thread."""
     if len(items) < 2 or is_pooled():
         return [function(item) for item in items]
-    size = thread_count()
+    size, pending, results = thread_count(), iter(range(len(items))), {}
+
+    def work(steps: Iterable[int]) -> None:
+        """Take the next item that no thread has, and let ``steps`` catch up with it."""
+        place = -1
+        try:
+            for step in steps:
+                if step > place and (place := next(pending, len(items))) < len(items):
+                    results[place] = function(items[place])
+        finally:
+            deque(pending, 0)  # after an error or an interrupt, the others take no more
+
+    # The main thread joins in, which saves waking it. Dask's threads wait, so that no core is shared.
+    joins = size == 1 or threading.current_thread() is threading.main_thread()
     with serial_blas():
-        results = _pool(size).map(function, items) if size > 1 else map(function, items)
-        return list(with_progress(results, len(items)))
+        helpers = [_pool(size).submit(work, range(len(items))) for _ in range(min(size, len(items)) - joins)]
+        if joins:
+            with pooled(True):
+                work(with_progress(range(len(items)), len(items)))
+        for helper in helpers:
+            if not (joins and helper.cancel()):
+                helper.result()
+    return [results[place] for place in range(len(items))]
 
 
 def shares(total: int, least: int) -> list[slice]:
