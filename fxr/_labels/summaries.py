@@ -14,7 +14,7 @@ from fxr._labels.results import dataset_of, described, title, units_product
 from fxr._labels.roles import Curves
 from fxr._numeric.arrays import Array
 from fxr._numeric.cells import Question
-from fxr._numeric.points import Points
+from fxr._numeric.points import Points, Summary
 
 
 def about_y(reference: Reference, what: str, power: int = 1, **settings: Any) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def about_cdf(reference: Reference, **settings: Any) -> dict[str, Any]:
 
 def cdf(fitted: Fitted, at: Curves | None, threshold: Any, settings: dict[str, Any]) -> xr.DataArray:
     values, tail = thresholds_of(fitted.reference, threshold)
-    answer = _ask(fitted, at, partial(Points.cdf, thresholds=values), len(values))
+    answer = _ask(fitted, at, partial(Points.cdf, thresholds=values), len(values), thresholds=values)
     return answer.label("summary", "cdf", about_cdf(fitted.reference, **settings), tail)
 
 
@@ -81,6 +81,12 @@ def name_of_y(reference: Reference) -> Any:
     return "y" if name is None else name
 
 
-def _ask(fitted: Fitted, at: Curves | None, summary: Callable[[Points], Array], *size: int) -> Answer:
-    question = Question("summarise", {"summary": np.full(size, np.nan)}, (summary,), lists_ties=True)
+def _ask(
+    fitted: Fitted,
+    at: Curves | None,
+    summary: Callable[[Points], Array],
+    *size: int,
+    thresholds: Array | None = None,
+) -> Answer:
+    question = Question("summarise", {"summary": np.full(size, np.nan)}, (Summary(summary, thresholds),))
     return fitted.ask(at, question)

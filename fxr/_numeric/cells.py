@@ -10,7 +10,7 @@ from fxr._numeric.arrays import Array, slices
 from fxr._numeric.domain import Domain
 from fxr._numeric.notes import Kind, Note, TooFewCurves
 from fxr._numeric.rules import Rules
-from fxr._numeric.source import BATCH_VALUES, Held, Source, group_twins, survey
+from fxr._numeric.source import BATCH_VALUES, Held, Source, survey
 from fxr._numeric.threads import in_threads, once, serial_blas, thread_count
 from fxr._numeric.training import Queries, Training
 
@@ -43,9 +43,6 @@ class Question:
     arguments: tuple[Any, ...] = ()
     scans: bool = True  # whether answering reads the training curves
     by_block: bool = False  # its last axis is the training curves, and its argument may name a block of them
-    lists_ties: bool = (
-        False  # whether it costs a step for every tied curve, so identical queries should share
-    )
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ class Cell:
     """One model, with a predictor for each set of responses that have the same gaps."""
 
     def __init__(self, problem: Problem, source: Source, y: Array | None, learnt: Learnt | None) -> None:
-        self.domain, self.survey = problem.domain, survey(source, problem.domain)
+        self.survey = survey(source, problem.domain)
         self.notes = self.survey.notes(Kind.GAPS)
         self.predictors: list[tuple[Array, Any]] = []
         y = np.zeros((source.shape[0], 1)) if y is None else np.asarray(y, float)
@@ -96,11 +93,6 @@ class Cell:
     def answer(self, question: Question, queries: Queries, out: dict[str, Array]) -> list[Note]:
         usable, notes = self._usable(queries) if self.predictors else (np.zeros(len(queries), bool), [])
         rows = np.flatnonzero(usable)
-        copies = None
-        if question.lists_ties and queries.position is None and not queries.spans.size and len(rows) > 64:
-            starts, members = group_twins(queries.curves, rows, survey(Held(queries.curves), self.domain).key)
-            if len(starts) <= len(rows):
-                rows, copies = np.sort(members[starts[:-1]]), np.repeat(members[starts[:-1]], np.diff(starts))
         whole = len(rows) == len(queries) and [len(own) for own, _ in self.predictors] == [self.responses]
         asked = replace(queries if len(rows) == len(queries) else queries[rows], flagged=[])
         if not whole:
@@ -114,11 +106,7 @@ class Cell:
                 _blank(question, part)
             for name in () if whole else out:
                 out[name][rows[:, None], responses] = part[name]
-        if copies is None:
-            return notes + asked.notes(rows, np.ones(len(queries), int))
-        for values in out.values():
-            values[members] = values[copies]
-        return notes + asked.notes(rows, np.bincount(copies))
+        return notes + asked.notes(rows)
 
     def _usable(self, queries: Queries) -> tuple[Array, list[Note]]:
         if queries.position is not None:

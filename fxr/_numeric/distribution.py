@@ -1,7 +1,8 @@
 """The second paper's estimator of the conditional CDF, for one model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from fxr._numeric.ball import Ball, Reach
 from fxr._numeric.kernels import kernel_weights
 from fxr._numeric.lepski import RUNGS, Lepski, Path
 from fxr._numeric.notes import Kind
-from fxr._numeric.points import Points
+from fxr._numeric.points import Points, Summary, in_order
 from fxr._numeric.selection import Candidates, Chosen, Selector
+from fxr._numeric.sharing import answer_shared
 from fxr._numeric.training import Queries, Training
 from fxr._numeric.view import Nearby
 
@@ -56,14 +58,20 @@ class CdfEstimator(Selector):
             losses[:, c] = absolute / n - (y - y[0]) @ (2 * np.arange(n) + 1 - n) / n**2
         return losses
 
-    def summarise(self, queries: Queries, out: dict[str, Array], summary: Callable[[Points], Array]) -> None:
+    def summarise(self, queries: Queries, out: dict[str, Array], summary: Summary) -> None:
+        # Lepski's rule reads y, unless every candidate's ball is the twins alone.
+        fewest = self.candidates.reach.k + 1 if self.lepski else 0
+        answer = partial(self._summarise, summary)
+        answer_shared(self.training, queries, out["summary"], answer, summary.thresholds, fewest)
+
+    def _summarise(self, summary: Summary, queries: Queries, out: Array) -> None:
         def work(chosen: Chosen) -> None:
             ball = chosen.ball
             for c, response in enumerate(chosen.responses):
                 y = chosen.y[..., c]
                 radius = self._path(queries, chosen.near, y).radius if self.lepski else chosen.radius
                 (points,) = self._points(ball, y, radius[:, None])
-                out["summary"][ball.rows, response] = summary(points)
+                out[ball.rows, response] = summary(points)
                 _flag(queries, ball, points.is_empty)
 
         self.each(queries, work, "listed", self._load())
@@ -92,13 +100,13 @@ class CdfEstimator(Selector):
 
     def _points(self, ball: Ball, y: Array, radii: Array) -> Iterator[Points]:
         """The estimate at each column of radii, from one sort."""
-        reached = ball.distance <= np.nan_to_num(radii).max(1, keepdims=True) * (1 + TIE)
+        reached = ball.distance <= np.fmax.reduce(radii, 1, keepdims=True) * (1 + TIE)
         ball = ball.narrowed(int(reached.any(0).sum()) or 1)
-        order = np.argsort(y[:, : ball.distance.shape[1]], axis=1)
-        values = np.take_along_axis(y, order, axis=1)
+        y = y[:, : ball.distance.shape[1]]
+        order = in_order(y)
+        values = y.take(order)
         for radius in radii.T:
-            weights = kernel_weights(self.kernel, ball, radius)
-            yield Points.of_sorted(values, np.take_along_axis(weights, order, axis=1))
+            yield Points.of_sorted(values, kernel_weights(self.kernel, ball, radius).take(order))
 
     def _path(self, queries: Queries, near: Nearby, y: Array) -> Path:
         assert self.lepski

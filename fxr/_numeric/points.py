@@ -1,5 +1,6 @@
 """A conditional distribution as weighted points, and everything that is read from one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +21,7 @@ class Points:
 
     @classmethod
     def of(cls, values: Array, weights: Array) -> "Points":
-        order = np.argsort(values, axis=1) + np.arange(len(values))[:, None] * values.shape[1]
+        order = in_order(values)
         return cls.of_sorted(values.take(order), weights.take(order))
 
     @classmethod
@@ -38,12 +39,12 @@ class Points:
         return np.isnan(self.levels[:, -1])
 
     def cdf(self, thresholds: Array) -> Array:
-        return np.take_along_axis(self.levels, count_at_most(self.values, thresholds), axis=1)
+        return _pick(self.levels, count_at_most(self.values, thresholds))
 
     def quantile(self, q: Array) -> Array:
         """The smallest value of positive weight at which the CDF reaches q, which may vary by query."""
         short = count_at_most(self.levels[:, 1:], np.maximum(np.nextafter(q - _SLACK, -1), 0))
-        found = np.take_along_axis(self.values, np.minimum(short, self.values.shape[1] - 1), axis=1)
+        found = _pick(self.values, np.minimum(short, self.values.shape[1] - 1))
         return np.where(self.is_empty[:, None], np.nan, found)
 
     def interval(self, coverage: float) -> Array:
@@ -80,7 +81,7 @@ class Points:
         """
         starts, width = self.quantile((np.arange(32) + 0.5) / 32), self._smoothing()
         best = np.nan_to_num(self.density(starts)).argmax(1)
-        mode = np.take_along_axis(starts, best[:, None], axis=1)
+        mode = _pick(starts, best[:, None])
         for _ in range(30):
             pull = self._pull(mode, width)
             mode = mode + (pull * (self.values - mode)).sum(1, keepdims=True) / pull.sum(1, keepdims=True)
@@ -104,6 +105,26 @@ class Points:
         spread = np.where(high > low, np.minimum(spread, (high - low) / 1.34), spread)
         spread = np.where(spread > 0, spread, 1e-9 * np.where(middle == 0, 1, np.abs(middle)))
         return (0.9 * spread * (self.weights**2).sum(1) ** 0.2)[:, None]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What to read from each query's points."""
+
+    read: Callable[[Points], Array]
+    thresholds: Array | None = None  # where, if it is the CDF
+
+    def __call__(self, points: Points) -> Array:
+        return self.read(points)
+
+
+def _pick(rows: Array, columns: Array) -> Array:
+    return rows.take(columns + np.arange(len(rows))[:, None] * rows.shape[1])
+
+
+def in_order(values: Array) -> Array:
+    """Flat positions that sort each row. Taking by them is quicker than ``take_along_axis``."""
+    return np.argsort(values, axis=1) + np.arange(len(values))[:, None] * values.shape[1]
 
 
 def count_at_most(rows: Array, limits: Array) -> Array:

@@ -41,14 +41,11 @@ class Queries:
         if len(rows):
             self.flagged.append((kind, rows))
 
-    def notes(self, places: Array, copies: Array) -> list[Note]:
-        """The flags, for queries that stand at ``places`` for ``copies[place]`` identical ones each."""
+    def notes(self, places: Array) -> list[Note]:
+        """The flags, for queries that stand at ``places``."""
         kinds = {kind for kind, _ in self.flagged}
         rows = {kind: np.unique(np.concatenate([r for k, r in self.flagged if k is kind])) for kind in kinds}
-        return [
-            Note(kind, int(copies[places[found]].sum()), int(places[found[0]]))
-            for kind, found in rows.items()
-        ]
+        return [Note(kind, len(found), int(places[found[0]])) for kind, found in rows.items()]
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,13 @@ def count_at_most(rows: Array, limits: Array, out: Array) -> None:
     """``searchsorted`` to the right, for each sorted row and its own limits."""
     for i in range(len(rows)):
         for c in range(limits.shape[1]):
-            low, high = 0, rows.shape[1]
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if rows[i, middle] <= limits[i, c] else (low, middle)
-            out[i, c] = low
+            out[i, c] = 0
+        size = rows.shape[1]
+        while size:  # a step for every limit in turn, so that none waits for the last and none branches
+            half = (size + 1) // 2
+            for c in range(limits.shape[1]):
+                out[i, c] += half * (rows[i, np.uint64(out[i, c] + half - 1)] <= limits[i, c])
+            size //= 2
 
 
 @kernel
