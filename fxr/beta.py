@@ -14,7 +14,8 @@ from fxr._labels.description import Description
 from fxr._labels.grid import Grid, at_present_points
 from fxr._labels.options import whole_number
 from fxr._numeric.arrays import Array
-from fxr._numeric.components import partial_least_squares, principal_axes
+from fxr._numeric.components import principal_axes
+from fxr._numeric.pls import partial_least_squares
 from fxr._numeric.slopes import DistanceSlopes, LinearSlopes, NoSlopes, Slopes, UserSlopes
 from fxr._numeric.space import Space
 from fxr._numeric.training import Training

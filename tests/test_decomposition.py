@@ -27,7 +27,7 @@ def refuse(*args, **kwargs):
     raise AssertionError("computed")
 
 
-@pytest.mark.parametrize(("n", "points"), SHAPES)
+@pytest.mark.parametrize(("n", "points"), [*SHAPES, (903, 860)])  # the last by products with the curves
 def test_fpca_is_the_svd_of_the_weighted_curves(n, points):
     X, _, new = problem(n, points=points)
     root, mean = np.sqrt(trapezoid(X)), X.values.mean(0)
@@ -270,3 +270,11 @@ def test_one_axis_of_a_large_matrix_is_the_first_of_many():
     values = np.random.default_rng(0).normal(size=(700, 650)).cumsum(1)
     X = xr.DataArray(values, dims=("sample", "t"), coords={"t": np.arange(650)})
     xr.testing.assert_allclose(X.fda.fpca(1, dim="t"), X.fda.fpca(3, dim="t").isel(component=[0]), rtol=1e-8)
+
+
+@pytest.mark.parametrize(("n", "points"), [(40, 15), (8, 30), (450, 410)])
+def test_a_point_of_no_weight_is_regressed_on_the_score(n, points):
+    X = problem(n, points=points)[0]
+    pcs = fpca(X, 1, dim="t", metric=L2(weight=np.arange(points) % 3))
+    score, centred = pcs.scores.values[:, 0], X.values - X.values.mean(0)
+    assert_allclose(pcs.components[0], score @ centred / (score @ score), atol=1e-9)

@@ -7,11 +7,12 @@ import numpy as np
 
 from fxr._numeric.arrays import Array
 from fxr._numeric.cells import Learnt
-from fxr._numeric.components import Components, pls_axes, principal_axes
+from fxr._numeric.components import Components, principal_axes
 from fxr._numeric.curvewise import Transformer
 from fxr._numeric.domain import Domain
 from fxr._numeric.filters import Transform, local_polynomial, projector, standard_normal_variate
 from fxr._numeric.notes import TooFewCurves
+from fxr._numeric.pls import pls_axes
 from fxr._numeric.space import Space
 from fxr._numeric.training import Queries, Training
 from fxr._numeric.view import MetricRecipe

@@ -14,8 +14,9 @@ import numpy as np
 from fxr._labels.grid import Grid, at_present_points
 from fxr._labels.options import whole_number
 from fxr._numeric.arrays import Array
-from fxr._numeric.components import partial_least_squares, principal_axes
+from fxr._numeric.components import principal_axes
 from fxr._numeric.filters import local_polynomial, standard_normal_variate
+from fxr._numeric.pls import partial_least_squares
 from fxr._numeric.space import Space
 from fxr._numeric.training import Training
 from fxr.metrics._base import Metric, on_one_scale, scores

@@ -84,3 +84,34 @@ def project(rows: Array, origin: Array, directions: Array, centred: Array, out: 
             for j in range(len(origin)):
                 total += centred[j] * directions[c, j]
             out[i, c] = total
+
+
+@kernel
+def add_moments(rows: Array, origin: Array, sums: Array, squares: Array) -> None:
+    for i in range(len(rows)):
+        for j in range(len(origin)):
+            gap = rows[i, j] - origin[j]
+            sums[j] += gap
+            squares[j] += gap * gap
+
+
+@kernel
+def add_scatter_times(rows: Array, mean: Array, direction: Array, out: Array) -> None:
+    """Add each centred row times its score. Four at a time keep more reads from memory in flight."""
+    last = len(rows) - 1
+    for i0 in range(0, len(rows), 4):
+        i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
+        s0 = s1 = s2 = s3 = 0.0
+        for j in range(len(mean)):
+            m, d = mean[j], direction[j]
+            s0, s1 = s0 + (rows[i0, j] - m) * d, s1 + (rows[i1, j] - m) * d
+            s2, s3 = s2 + (rows[i2, j] - m) * d, s3 + (rows[i3, j] - m) * d
+        s1, s2, s3 = s1 * (i1 > i0), s2 * (i2 > i1), s3 * (i3 > i2)
+        for j in range(len(mean)):
+            m = mean[j]
+            out[j] += (
+                (rows[i0, j] - m) * s0
+                + (rows[i1, j] - m) * s1
+                + (rows[i2, j] - m) * s2
+                + (rows[i3, j] - m) * s3
+            )
