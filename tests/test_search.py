@@ -44,6 +44,9 @@ INPUTS = {
         [np.zeros(24), np.sign(walks(rng)) * (1 + 1e-8 * rng.random((N, 1)))]
     ),
     "float32": lambda rng: (1000 + walks(rng)).astype("float32"),
+    "a last bin that is short": lambda rng: walks(rng, 1100, 389),
+    "wide and shuffled": lambda rng: rng.permutation(walks(rng, 1100, 300), axis=1),
+    "wide, and some rough": lambda rng: np.vstack([walks(rng, 900, 400), 9 * rng.normal(size=(200, 400))]),
     "2 points": lambda rng: walks(rng, points=2),
     "5000 points": lambda rng: walks(rng, 1100, 5000),
 }
@@ -83,6 +86,27 @@ def test_any_chunks(name, chunks, monkeypatch):
     X, rows = curves(INPUTS[name](np.random.default_rng(1))), np.arange(0, N, 25)
     found = X.chunk(chunks).fda.neighbors(X[rows].chunk(sample=130), k=20, dim="t")
     check(found.compute(), direct_distances(X, rows))
+
+
+@pytest.mark.parametrize("cautions", [(0.5, 2.0, 0.0), (-3.0, -0.5, 0.0), (0.0,)])
+@pytest.mark.parametrize("k", [1, 30])
+def test_wrong_guesses_at_the_radius_cost_only_time(k, cautions, monkeypatch):
+    monkeypatch.setattr("fxr._numeric.compiled.guess.CAUTIONS", cautions)
+    X, rows = curves(walks(np.random.default_rng(5), points=100)), np.arange(0, N, 12)
+    direct = direct_distances(X, rows)
+    direct[np.arange(len(rows)), rows] = np.inf
+    check(X.fda.neighbors(k=k, dim="t").isel(sample=rows), direct)
+
+
+def test_enough_curves_to_split_in_two_threads():
+    X, rows = curves(walks(np.random.default_rng(6), 17_001, 6)), np.arange(0, 17_001, 200)
+    check(X.fda.neighbors(X[rows], k=9, dim="t"), direct_distances(X, rows))
+
+
+def test_different_curves_with_one_key_keep_their_positions(monkeypatch):
+    monkeypatch.setattr("fxr._numeric.source._probe", lambda axes: np.eye(24)[0])
+    X, rows = curves(walks(np.random.default_rng(7)).round(1)), np.arange(0, N, 90)
+    check(X.fda.neighbors(X[rows], k=9, dim="t"), direct_distances(X, rows))
 
 
 @pytest.mark.parametrize("p", [1, 3, np.inf])

@@ -7,6 +7,7 @@ import numpy as np
 
 from fxr._numeric.arrays import Array, frozen, slices
 from fxr._numeric.ball import ENTRIES, Ball, Reach
+from fxr._numeric.pruning import search_tile
 from fxr._numeric.screen import Screen, in_leaves
 from fxr._numeric.source import group_twins, rows_in
 from fxr._numeric.space import FEW, Ruler, Space
@@ -71,7 +72,7 @@ class Index:
     def _plan(self, queries: Array, reach: Reach, earlier: int) -> tuple[list[Array], Callable[..., bool]]:
         """Tiles of queries, and the way to fill their shortlists: by the screen, or by measuring all."""
         from fxr._numeric.compiled.pairs import DOUBLES, remeasure
-        from fxr._numeric.compiled.shortlist import select
+        from fxr._numeric.compiled.shortlist import select, settle
 
         n, asked_before, self._searched = len(self.points), self._searched, True
         size = self.points.shape[1]
@@ -81,12 +82,15 @@ class Index:
         exact = frozen(self.points), frozen(self.space.weights)
         if can_screen and screening_pays(n, size, len(queries), asked_before):
             screen = once(self._built, "screen", lambda: Screen(self.points, self.space.weights))
-            sketched = screen.sketch(queries)
+            sketch, leading = screen.sketch(queries)
             same = queries.__array_interface__ == self.points.__array_interface__
-            order = screen.slots if same else in_leaves(sketched[1])[0]
+            order = screen.slots if same else in_leaves(leading)[0]
 
             def prune(rows: Array, shortlist: Any) -> bool:
-                return screen.search(sketched, (frozen(queries), frozen(rows, "i8"), *exact), shortlist)
+                asked = frozen(queries), frozen(rows, "i8")
+                return search_tile(
+                    screen, sketch.take(rows, 0), leading.take(rows, 0), asked + exact, shortlist
+                )
 
             step = TILE if len(order) >= TILE * thread_count() else TILE // 2
             return [order[tile] for tile in slices(len(order), step)], prune
@@ -95,10 +99,13 @@ class Index:
         ruler = once(self._built, ("ruler", few), lambda: Ruler(self.space, self.points, few))
 
         def measure(rows: Array, shortlist: Any) -> bool:
-            fits = select(ruler.measure(queries[rows], np.empty((len(rows), width))), shortlist)
+            counted = np.zeros(len(rows), np.int64)
+            if not select(ruler.measure(queries[rows], np.empty((len(rows), width))), counted, shortlist):
+                return False
+            settle(shortlist, counted)
             if can_screen:  # as the screen would round them, so that no answer depends on the way taken
                 remeasure(frozen(queries[rows]), exact, shortlist[0])
-            return fits
+            return True
 
         step = max(16, min(TILE, ENTRIES // 4 // width))
         return [np.arange(tile.start, tile.stop) for tile in slices(len(queries), step)], measure
@@ -128,12 +135,12 @@ class Index:
             return
         count = np.minimum(count, reach.k) if reach.twins == "first" else count
         lengths = count.sum(1).astype(int)
-        for part in slices(len(rows), ENTRIES // max(1, lengths.max())):
-            shape = (part.stop - part.start, max(1, lengths[part].max()))
+        for batch in _of_like_length(lengths):
+            shape = (len(batch), max(1, lengths[batch].max()))
             listed, index = np.full(shape, np.inf), np.zeros(shape, np.int64)
-            asking = tuple(field[part] for field in askers)
-            list_members(distance[part], atom[part], count[part], self._atoms(), asking, listed, index)
-            yield Ball(rows[part], listed, index + self.start, np.isfinite(listed).astype(float))
+            asking = tuple(field[batch] for field in askers)
+            list_members(distance[batch], atom[batch], count[batch], self._atoms(), asking, listed, index)
+            yield Ball(rows[batch], listed, index + self.start, np.isfinite(listed).astype(float))
 
     def _sums_of_twins(self) -> tuple[Array, ...]:
         from fxr._numeric.compiled.twins import sums_of_twins
@@ -141,6 +148,13 @@ class Index:
         totals, others = np.empty((len(self.firsts), self.y.shape[1])), np.zeros(self.y.shape)
         sums_of_twins(*self._atoms()[:2], frozen(self.y), totals, others)
         return self.y, totals, others
+
+
+def _of_like_length(lengths: Array) -> Iterator[Array]:
+    """Batches of rows, such that a few long ones do not pad all the rest."""
+    long = lengths > 4 * max(1, lengths.min())
+    for rows in filter(len, (np.flatnonzero(~long), np.flatnonzero(long))):
+        yield from (rows[part] for part in slices(len(rows), ENTRIES // max(1, lengths[rows].max())))
 
 
 def screening_pays(points: int, size: int, queries: int, asked_before: bool) -> bool:

@@ -19,7 +19,6 @@ covers the terms of second order and rounding the limit itself.
 """
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -49,7 +48,7 @@ class Screen:
 
         sketch, leading = self.sketch(points)
         self.slots, boxes = in_leaves(leading)
-        self.panels = packed(sketch, SINGLES, self.slots)
+        self.panels, self.centres = packed(sketch, SINGLES, self.slots), boxes[:, 2].T.copy()
         groups = boxes[::GROUP].copy()
         for side, extreme in enumerate((np.minimum, np.maximum)):
             groups[:, side] = extreme.reduceat(boxes[:, side], np.arange(0, len(boxes), GROUP))
@@ -70,13 +69,6 @@ class Screen:
 
         in_threads(fill, shares(n, 2**16 // size))
         return sketch, leading
-
-    def search(self, sketched: tuple[Array, Array], exact: Any, shortlist: Any) -> bool:
-        """Fill the shortlists of one tile of nearby queries."""
-        from fxr._numeric.compiled.pruned import search_tile
-
-        stored = frozen(self.panels, "f4"), frozen(self.slots, "i8"), frozen(self.boxes, "f4")
-        return search_tile(sketched, (*stored, self.scale, self.slack), exact, shortlist)
 
     def _centred(self, points: Array, width: int) -> tuple[Array, Array]:
         from fxr._numeric.compiled.sketch import centre

@@ -32,8 +32,9 @@ RATIOS = {}
 
 def race(job, ours, peers, target=2):
     """``peers`` maps a name to a function; the quickest counts."""
-    times = {name: seconds(peer, 5, 0.5) for name, peer in peers.items()}
-    peer, ours = min(times, key=times.get), seconds(ours, 7, 1.5)
+    ours()  # loads the compiled code, which speed.py times apart
+    times = {name: seconds(peer, 100, 0.6) for name, peer in peers.items()}
+    peer, ours = min(times, key=times.get), seconds(ours, 100, 0.6)
     compare(job, ours, times[peer], peer, target)
     RATIOS[job] = times[peer] / ours, target
 

@@ -18,3 +18,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # numba found no writable folder
         return numba.njit(**_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For what only kernels call. With no way in from Python, it compiles much sooner."""
+    return numba.njit(**_OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True})(function)

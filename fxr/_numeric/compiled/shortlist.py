@@ -18,7 +18,7 @@ import numba
 import numpy as np
 
 from fxr._numeric.arrays import TIE, Array
-from fxr._numeric.compiled import kernel
+from fxr._numeric.compiled import helper, kernel
 from fxr._numeric.compiled.lanes import DOUBLES, SINGLES, at_most, load, lowest_bit, smaller, splat, store
 
 ROOM = SINGLES  # free places that a row must have before a panel is offered to it
@@ -35,7 +35,7 @@ def is_allowed(member: int, spans: Array, query: int, own: Array, asked: Array) 
     return allowed
 
 
-@kernel
+@helper
 def cut(distance: Array, count: Array, k: float, spare: float) -> float:
     """A distance that holds k to ``k + spare`` curves, or k and their ties; inf if there are too few."""
     # Distances are never negative, so their bits order as integers do, and those vectorise.
@@ -64,7 +64,7 @@ def cut(distance: Array, count: Array, k: float, spare: float) -> float:
     return np.int64(high).view(np.float64) * (1 + TIE)
 
 
-@kernel
+@helper
 def tighten(shortlist: Any, first: int, stop: int, counted: Array, spare: float) -> None:
     """Shrink each of some queries' radius to a cut, and drop what lies beyond it."""
     (distance, atom, count, filled, radius), k, (starts, members, spans), (own, own_atom, asked) = shortlist
@@ -90,7 +90,7 @@ def tighten(shortlist: Any, first: int, stop: int, counted: Array, spare: float)
         filled[i], counted[i] = kept, kept
 
 
-@numba.njit(inline="always")
+@helper
 def is_due(size: int, counted: int, k: float, capacity: int) -> bool:
     return size >= max(k, counted) + max(k // 2, 8) or size > capacity - ROOM
 
@@ -108,10 +108,10 @@ def settle(shortlist: Any, counted: Array) -> None:
 
 
 @kernel
-def select(rows: Array, shortlist: Any) -> bool:
+def select(rows: Array, counted: Array, shortlist: Any) -> bool:
     """Shortlist from whole rows of distances, padded with NaN to whole panels. False if ties overflow."""
     (distance, atom, _, filled, radius), k, atoms, _ = shortlist
-    counted, capacity, spare = np.zeros(len(rows), np.int64), distance.shape[1], k // 8
+    capacity, spare = distance.shape[1], k // 8
     # The least of each of about 2 k groups, of which k + 1 surely hold k curves besides the query itself.
     groups = (int(min(2 * k, rows.shape[1])) // DOUBLES + 1) * DOUBLES
     least, ones = np.empty(groups), np.ones(groups)
@@ -134,7 +134,6 @@ def select(rows: Array, shortlist: Any) -> bool:
                 tighten(shortlist, i, i + 1, counted, spare)
                 if filled[i] > capacity - ROOM:
                     return False
-    settle(shortlist, counted)
     return True
 
 

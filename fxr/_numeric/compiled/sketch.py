@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fxr._numeric.arrays import Array
-from fxr._numeric.compiled import kernel
+from fxr._numeric.compiled import helper, kernel
 from fxr._numeric.compiled.shortlist import cut
 
 FARTHEST = 2.0**40  # coordinates are clipped here, which moves no two apart and keeps squares finite
@@ -58,7 +58,7 @@ def sketch_rows(points: Array, frame: Any, axes: Array, head: int, sketch: Array
                 leading[row, c] = scores[i, c] if c < scores.shape[1] else 0.0
 
 
-@kernel
+@helper
 def _box(leading: Array, rows: Array, step: int, box: Array) -> None:
     """The lowest, highest and mean scores of every ``step``-th row."""
     share = np.float32(1 / -(-len(rows) // step))
