@@ -11,13 +11,14 @@ from fxr._numeric.domain import Domain
 from fxr._numeric.notes import Kind, Note, TooFewCurves
 from fxr._numeric.rules import Rules
 from fxr._numeric.source import BATCH_VALUES, Held, Source, survey
-from fxr._numeric.threads import in_threads, once, serial_blas, thread_count
+from fxr._numeric.threads import in_threads, once, serial_blas, thread_count, with_progress
 from fxr._numeric.training import Queries, Training
 
 Learnt = dict[str, Array]  # float arrays of (response, ...), or of (cell, response, ...); NaN if not fitted
 Notes = list[tuple[int, Note]]  # each with its cell
 
 MOST_KEPT = 32  # with more cells than this, each is rebuilt when asked rather than kept in memory
+LIGHT = 2**23  # a cell with less arithmetic is mostly Python, and threads would only fight over the GIL
 
 
 class Method(Protocol):
@@ -145,7 +146,7 @@ class Cells:
             cell = self._cell(c)
             return cell.learnt(), cell.notes
 
-        results = self._each(one, len(self.curves))
+        results = self._each(one)
         parts = [
             (np.array([c]), {k: v[None] for k, v in learnt.items()}) for c, (learnt, _) in enumerate(results)
         ]
@@ -166,7 +167,9 @@ class Cells:
             views = {name: values[c] for name, values in out.items()}
             return cell.notes, cell.answer(question, queries, views) if len(queries) else []
 
-        results = list(enumerate(self._each(one, len(self.curves))))
+        n, (_, asked, points) = len(self.problem.rules.held), curves.shape
+        light = not self.problem.method.chooses and n * (asked + points) * (points + 16) < LIGHT
+        results = list(enumerate(self._each(one, light)))
         trained, asked = ([(c, note) for c, pair in results for note in pair[side]] for side in (0, 1))
         return out, trained, asked
 
@@ -187,12 +190,13 @@ class Cells:
 
         return once(self._kept, c, build) if len(self.curves) <= MOST_KEPT else build()
 
-    def _each(self, function: Callable[[int], Any], count: int) -> list[Any]:
-        """Many cells share out the threads; a few, or streamed ones, take turns with all of them."""
-        step = count if count < 4 * thread_count() or isinstance(self.curves, list) else -(-count // 256)
+    def _each(self, function: Callable[[int], Any], light: bool = False) -> list[Any]:
+        """Many cells share out the threads; a few, or streamed or light ones, take turns with all of them."""
+        cells = range(len(self.curves))
         with serial_blas():
-            batches = in_threads(lambda part: [function(c) for c in range(count)[part]], slices(count, step))
-        return [result for batch in batches for result in batch]
+            if light or len(cells) < 4 * thread_count() or isinstance(self.curves, list):
+                return [function(c) for c in with_progress(cells, len(cells))]
+            return in_threads(function, cells)
 
 
 def allocate(question: Question, *shape: int) -> dict[str, Array]:

@@ -160,6 +160,6 @@ def _of_like_length(lengths: Array) -> Iterator[Array]:
 def screening_pays(points: int, size: int, queries: int, asked_before: bool) -> bool:
     """Compare rough costs in nanoseconds. A model that is asked again will be asked often."""
     repeats = 100 if asked_before else 1
-    rate = 40 if points * size < 2**21 else 20  # coordinates a nanosecond, in and out of cache
-    measuring = repeats * points * (queries + 8) * (size + 16) / rate
-    return 3e6 + (points + 2000) * (4 * size + 250) + repeats * queries * (3000 + 15 * size) < measuring
+    packing = 4 if queries <= FEW else 30  # in queries
+    measuring = repeats * points * (queries + packing) * (size + 16) / 45
+    return 2e6 + points * (70 + 0.7 * size) + repeats * queries * (500 + 8 * size) < measuring

@@ -1,6 +1,7 @@
 """What every benchmark shares: curves to time on, a stopwatch and one line of output a job."""
 
 import time
+from functools import cache
 
 import numpy as np
 import xarray as xr
@@ -26,8 +27,19 @@ def response(X, seed=1):
     return signal + 0.3 * np.random.default_rng(seed).standard_normal(signal.shape)
 
 
+@cache
+def warm_up():
+    """Load the compiled code, which ``speed.py startup`` times apart."""
+    import fxr  # noqa: F401
+
+    X = curves("brownian", 5000)
+    X.fda.knn_local_linear(response(X))
+    X.fda.cond_cdf(response(X), X[:9])
+
+
 def seconds(job, repeats=3, patience=3.0):
     """The best of a few runs. A job that has used up ``patience`` seconds is not run again."""
+    warm_up()
     time.sleep(0.1)  # until the last job's BLAS and OpenMP threads have stopped spinning
     times = []
     while len(times) < repeats and sum(times) < patience:
