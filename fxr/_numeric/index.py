@@ -92,7 +92,9 @@ class Index:
                     screen, sketch.take(rows, 0), leading.take(rows, 0), asked + exact, shortlist
                 )
 
-            step = TILE if len(order) >= TILE * thread_count() else TILE // 2
+            # Larger tiles read the points from memory less often, if there are enough for every thread.
+            tiles_each = len(order) / TILE / thread_count()
+            step = TILE // 2 if tiles_each < 1 else TILE if tiles_each < 32 else 2 * TILE
             return [order[tile] for tile in slices(len(order), step)], prune
 
         few, width = len(queries) <= FEW, -(-n // DOUBLES) * DOUBLES

@@ -27,7 +27,7 @@ from fxr._numeric.space import packed
 from fxr._numeric.threads import in_threads, shares
 
 MOST_AXES = 128
-_EXACT_COST = 20  # of one coordinate of an exact distance, in coordinates of the screen
+_EXACT_COST = 30  # of one coordinate of an exact distance, in coordinates of the screen
 
 
 class Screen:

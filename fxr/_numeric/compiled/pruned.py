@@ -32,7 +32,7 @@ from fxr._numeric.compiled.shortlist import ROOM, is_allowed, is_due, tighten
 from fxr._numeric.compiled.sketch import BOX_AXES, LEAF
 
 GROUP = 8  # leaves that share an outer box
-STRETCH, AHEAD = 4096, 12  # pairs that are filtered at once, and that are fetched in advance
+STRETCH, AHEAD = 4096, 40  # pairs that are filtered at once, and that are fetched in advance
 TINY = 2.0**-100  # covers whatever float32 loses to underflow
 
 
@@ -50,8 +50,12 @@ def screen_leaves(
         if reached[group] < 0:  # limits only fall, so a group that is out of reach stays so
             reached[group] = _near_box(leading, limit, boxes, len(boxes) - len(reached) + group, active)
         size = _near_box(leading, limit, boxes, leaf, active) if reached[group] else 0
+        while done < len(leaves) and not reached[leaves[done] // GROUP]:
+            done += 1
+        likely_next = leaves[min(done, len(leaves) - 1)] * LEAF // SINGLES
         for panel in range(leaf * LEAF // SINGLES, (leaf + 1) * LEAF // SINGLES if size else 0):
-            rows = _score(panels, panel, tile, active, size, hits) if panel < len(panels) else 0
+            after = panel + 1 if (panel + 1) * SINGLES % LEAF else likely_next
+            rows = _score(panels, panel, after, tile, active, size, hits) if panel < len(panels) else 0
             if rows:
                 logged = _record(hits, rows, tree, panel, tile, tally, log, logged, shortlist)
         if logged - guessed > 2 * len(radius) or done == len(leaves):
@@ -90,10 +94,14 @@ def _near_box(leading: Array, limit: Array, boxes: Array, box: int, active: Arra
 
 
 @helper
-def _score(panels: Array, panel: int, tile: Any, active: Array, size: int, hits: Any) -> int:
-    """Score a panel for the active queries. Keep the rows in which something survives, and count them."""
+def _score(panels: Array, panel: int, after: int, tile: Any, active: Array, size: int, hits: Any) -> int:
+    """Score a panel for the active queries. Keep the rows in which something survives, and count them.
+
+    Meanwhile the panel ``after`` is fetched from memory.
+    """
     (left, _, _, limit), (who, masks, scores) = tile, hits
     last, base, kept = panels.shape[1] - 1, panel * panels.shape[1] * SINGLES, 0
+    line, end = after * panels.shape[1] * SINGLES, (after + 1) * panels.shape[1] * SINGLES
     for u in range(0, size, 4):
         i0, i1 = np.uint64(active[u]), np.uint64(active[u + 1])
         i2, i3 = np.uint64(active[u + 2]), np.uint64(active[u + 3])
@@ -101,11 +109,13 @@ def _score(panels: Array, panel: int, tile: Any, active: Array, size: int, hits:
         t0, t1 = add(column, splat(left[i0, last])), add(column, splat(left[i1, last]))
         t2, t3 = add(column, splat(left[i2, last])), add(column, splat(left[i3, last]))
         for c in range(last):
+            prefetch(panels, line + 16 * c)
             column = load(panels, base + c * SINGLES)
             t0 = multiply_add(splat(left[i0, c]), column, t0)
             t1 = multiply_add(splat(left[i1, c]), column, t1)
             t2 = multiply_add(splat(left[i2, c]), column, t2)
             t3 = multiply_add(splat(left[i3, c]), column, t3)
+        line = line + 16 * last if line + 16 * last < end else line
         for i, total, place in ((i0, t0, u), (i1, t1, u + 1), (i2, t2, u + 2), (i3, t3, u + 3)):
             mask = at_most(total, splat(limit[i]))
             who[kept], masks[kept] = i, mask
