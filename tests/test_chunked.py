@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from xarray.testing import assert_allclose
 
 import fxr
+from fxr._numeric import streaming
 from fxr._numeric.index import Index
 from fxr._numeric.threads import thread_count
 from fxr.beta import pca, pls
@@ -137,8 +138,32 @@ def test_chunked_cells_give_the_in_memory_answer(name, shape, monkeypatch):
     assert_lazy_and_equal(result, CALLS[name](curves, y, at))
 
 
+@pytest.mark.parametrize("margin", [4, -1], ids=["right guesses", "wrong guesses"])
+@pytest.mark.parametrize("rule", [None, same("core")], ids=["no rule", "a rule"])
+@pytest.mark.parametrize("left_out", [True, False])
+def test_a_radius_guessed_from_a_sample_changes_nothing(margin, rule, left_out, streamed, monkeypatch):
+    monkeypatch.setattr("fxr._chunked.streamed.BLOCK_BYTES", 8 * P * 100)
+    monkeypatch.setattr("fxr._numeric.streaming.MARGIN", margin)
+    passes, one_pass = [], streaming._one_pass
+    monkeypatch.setattr(streaming, "_one_pass", lambda *job: passes.append(job[4]) or one_pass(*job))
+    rng = np.random.default_rng(1)
+    curves = xr.DataArray(rng.normal(size=(900, P)).cumsum(1), coords={"sample": range(900), "t": X.t})
+    curves[::9] = curves[0]
+    curves = curves.assign_coords(core=curves.sample // 30)
+    y, at = curves.mean("t") + rng.normal(size=900), None if left_out else curves[:300] + 0.01
+    options = {"k": 120, "metric": L2(), "exclude": rule, **ROLES}
+    for call in (
+        lambda X: X.fda.kernel_regression(y, at, **options),
+        lambda X: X.fda.neighbors(at, **options),
+    ):
+        passes.clear()
+        assert_lazy_and_equal(call(curves.chunk(sample=300)), call(curves))
+        assert any(np.isfinite(radius).all() for radius in passes)
+        assert any(np.isinf(radius).all() for radius in passes) == (margin < 0)
+
+
 def test_wide_balls_split_a_streamed_pass(streamed, monkeypatch):
-    monkeypatch.setattr("fxr._numeric.search.STREAMED_ENTRIES", 500)
+    monkeypatch.setattr("fxr._numeric.streaming.STREAMED_ENTRIES", 500)
     assert_lazy_and_equal(STATED["bandwidth"](X.chunk(sample=10), Y, AT), STATED["bandwidth"](X, Y, AT))
 
 
@@ -265,7 +290,7 @@ def test_a_worker_killed_mid_run_changes_nothing(shape, cluster, tmp_path):
 
 def test_many_streamed_cells_and_a_users_beta_do_not_starve_the_pool(streamed, monkeypatch):
     monkeypatch.setattr("fxr._numeric.source.BATCH_VALUES", 3 * P)  # so that every block uses threads
-    monkeypatch.setattr("fxr._numeric.search.TILE", 8)
+    monkeypatch.setattr("fxr._numeric.streaming.TILE", 8)
     cells = X[:20] * xr.DataArray(np.arange(1.0, 4 * thread_count() + 1), dims="cell")
     assert_allclose(cells.chunk(cell=1).fda.fpca(1, **ROLES).compute(), cells.fda.fpca(1, **ROLES))
     options = {"k": 25, "metric": L2(), "beta": lambda a, b: a[0] - b[0]}

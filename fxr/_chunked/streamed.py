@@ -28,19 +28,28 @@ class Streamed:
         """One block for each thread: given more, dask would read them all before it searched any."""
         return [self._blocks[wave] for wave in slices(len(self._blocks), self._tasks)]
 
-    def map(self, function: Callable[[Array, slice], Any], blocks: Sequence[slice]) -> list[Any]:
+    def map(self, function: Callable[..., Any], blocks: Sequence[slice], *sent: Any) -> list[Any]:
         job, run = shared(function), dask.delayed(_run)
-        return compute([run(job, self._delayed[block.start], block.start, is_pooled()) for block in blocks])
+        return compute(
+            [run(job, self._delayed[rows.start], rows.start, is_pooled(), *sent) for rows in blocks]
+        )
+
+    def send(self, value: Any) -> Any:
+        with _large_graphs():
+            return shared(value).persist()
 
 
-def _run(function: Callable[[Array, slice], Any], values: Array, start: int, from_pool: bool) -> Any:
+def _run(function: Callable[..., Any], values: Array, start: int, from_pool: bool, *sent: Any) -> Any:
     with serial_blas(), pooled(from_pool):
-        return function(values, slice(start, start + len(values)))
+        return function(*sent, values, slice(start, start + len(values)))
 
 
 def compute(tasks: list[Any]) -> list[Any]:
-    if not sys.modules.get("distributed"):
+    with _large_graphs():
         return list(dask.compute(*tasks))
-    # A pass carries its queries to the workers on purpose, and the user cannot act on this advice.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-        return list(dask.compute(*tasks))
+
+
+def _large_graphs() -> Any:
+    """A pass carries its queries to the workers on purpose, and the user cannot act on dask's advice."""
+    quiet = {"distributed.admin.large-graph-warning-threshold": "1TB"}
+    return dask.config.set(quiet if sys.modules.get("distributed") else {})

@@ -14,7 +14,7 @@ TIE = 1e-12  # distances this close, relatively, are equal
 def frozen(values: Any, dtype: Any = np.float64) -> Array:
     """A contiguous read-only view, so that a kernel is compiled once for any input."""
     view = np.ascontiguousarray(values, dtype).view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

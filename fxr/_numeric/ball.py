@@ -50,7 +50,7 @@ class Ball:
     count: Array  # how many identical curves that is
     y: Array | None = None  # (query, entry, response): their mean, where that is not ``y[index]``
 
-    def __getitem__(self, part: slice) -> "Ball":
+    def __getitem__(self, part: slice | Array) -> "Ball":
         y = None if self.y is None else self.y[part]
         return Ball(self.rows[part], self.distance[part], self.index[part], self.count[part], y)
 

@@ -81,7 +81,9 @@ def rounding(n: int, origin: Array, space: Space) -> float:
 
 def _from_scatter(training: Training, space: Space, origin: Array) -> Eigenproblem:
     """In one pass, from the matrix of points by points."""
-    sums, scatter = training.total(space, partial(_sums_and_scatter, origin))
+    # Each batch makes a whole matrix, so wide curves come in large batches.
+    least = max(1024, min(2 * len(origin), 2**23 // training.source.shape[1]))
+    sums, scatter = training.total(space, partial(_sums_and_scatter, origin), least)
     shift, root = sums / len(training.rows), np.sqrt(space.weights)
     scatter -= sums[:, None] * shift
     matrix = scatter * root * root[:, None]

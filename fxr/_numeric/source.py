@@ -26,8 +26,11 @@ class Source(Protocol):
     def waves(self) -> Sequence[Sequence[slice]]:
         """The blocks of rows, in groups that are worked on at the same time."""
 
-    def map(self, function: Callable[[Array, slice], Result], blocks: Sequence[slice]) -> list[Result]:
-        """``function(values, rows)`` for each block."""
+    def map(self, function: Callable[..., Result], blocks: Sequence[slice], *sent: Any) -> list[Result]:
+        """``function(*sent, values, rows)`` for each block."""
+
+    def send(self, value: Any) -> Any:
+        """A large argument for several calls of ``map``, which then travels to the workers once."""
 
 
 class Held:
@@ -39,8 +42,11 @@ class Held:
     def waves(self) -> Sequence[Sequence[slice]]:
         return [[slice(0, self.shape[0])]]
 
-    def map(self, function: Callable[[Array, slice], Result], blocks: Sequence[slice]) -> list[Result]:
-        return [function(self.values[rows], rows) for rows in blocks]
+    def map(self, function: Callable[..., Result], blocks: Sequence[slice], *sent: Any) -> list[Result]:
+        return [function(*sent, self.values[rows], rows) for rows in blocks]
+
+    def send(self, value: Any) -> Any:
+        return value
 
 
 def scan(source: Source, function: Callable[[Array, slice], Result]) -> Iterator[Result]:

@@ -127,9 +127,9 @@ class Training:
             curves = held if held is not None and whole else take(self.source, rows[part])
             yield Queries(curves, self.rules.asked[rows[part]], rows[part])
 
-    def total(self, space: Space, function: OnBatch) -> list[Array]:
-        """In one pass, sum the arrays that ``function`` returns for each batch of curves."""
-        sums = scan(self.source, partial(_total, self.domain, self.rows, space, function))
+    def total(self, space: Space, function: OnBatch, least: int = 1024) -> list[Array]:
+        """In one pass, sum the arrays that ``function`` returns for batches of ``least`` curves or more."""
+        sums = scan(self.source, partial(_total, self.domain, self.rows, space, function, least))
         return reduce(_add, sums)
 
     def table(self, space: Space, function: Callable[[Array], Array]) -> Array:
@@ -168,9 +168,11 @@ def _table(domain: Domain, rows: Array, space: Space, values: Array, block: slic
     return embedded(space, domain, values, local) if len(local) else np.empty(0)
 
 
-def _total(domain: Domain, rows: Array, space: Space, function: OnBatch, values: Array, block: slice) -> Any:
+def _total(
+    domain: Domain, rows: Array, space: Space, function: OnBatch, least: int, values: Array, block: slice
+) -> Any:
     rows = rows[rows_in(block, rows)]
-    batches = [rows[batch] for batch in slices(len(rows), max(1024, BATCH_VALUES // values.shape[1]))]
+    batches = [rows[batch] for batch in slices(len(rows), max(least, BATCH_VALUES // values.shape[1]))]
 
     def over(group: slice) -> Any:
         points = (
