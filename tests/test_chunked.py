@@ -143,6 +143,7 @@ def test_chunked_cells_give_the_in_memory_answer(name, shape, monkeypatch):
 @pytest.mark.parametrize("left_out", [True, False])
 def test_a_radius_guessed_from_a_sample_changes_nothing(margin, rule, left_out, streamed, monkeypatch):
     monkeypatch.setattr("fxr._chunked.streamed.BLOCK_BYTES", 8 * P * 100)
+    monkeypatch.setattr("fxr._chunked.models.BLOCK_BYTES", 2**26)  # few queries a task would not guess
     monkeypatch.setattr("fxr._numeric.streaming.MARGIN", margin)
     passes, one_pass = [], streaming._one_pass
     monkeypatch.setattr(streaming, "_one_pass", lambda *job: passes.append(job[4]) or one_pass(*job))
