@@ -1,7 +1,9 @@
 """A float32 sketch of the points, cut into leaves, that bounds every distance from below.
 
 Points are centred, weighted and scaled to z, and sketched as their leading principal scores followed
-by the norm of the rest. In exact arithmetic no two sketches are farther apart than their points.
+by the norm of the rest. The axes may be constant over runs of adjacent coordinates, which are then summed
+first; they are orthonormal all the same. In exact arithmetic no two sketches are farther apart than their
+points.
 
 Rounding. Let u = 2^-24 and v = 2^-53, and let z have p coordinates, of which m scores are kept.
 
@@ -10,7 +12,7 @@ Rounding. Let u = 2^-24 and v = 2^-53, and let z have p coordinates, of which m 
    exact one, e = 2 u + 2 sqrt(p sqrt(m) v).
 2. With s = |a| + |b|, two stored sketches are then at most d + e s apart. As d <= s, the square of
    that is at most d^2 + 3 e s^2.
-3. Their squared distance is evaluated as a float32 product of m + 3 terms whose magnitudes sum to s^2,
+3. Their squared distance is a float32 sum of two squares and m + 1 products, whose magnitudes sum to s^2,
    which adds at most (m + 5) u s^2. The distance to a leaf's box adds less.
 4. A point within r of the query a has s <= 2 |a| + r.
 

@@ -142,8 +142,9 @@ def _record(
             lanes, logged = lanes & (lanes - 1), logged + 1
             if not spans.shape[1] or is_allowed(members[starts[a]], spans, i, own, asked):
                 b = bin_of(s - pull * panels[panel, rest, np.uint64(lane)])
-                counts[i, b] += 1
-                inside += b <= highest
+                curves = min(starts[a + 1] - starts[a], 4096) if len(members) >= len(starts) else 1
+                counts[i, b] += curves  # an overflow only spoils a guess
+                inside += curves * (b <= highest)
         held[i] = inside
     return logged
 

@@ -92,11 +92,10 @@ def split(leading: Array, order: Array, most: int, boxes: Array) -> None:
                 spread[c] += abs(leading[rows[j], c] - box[2, c])
         for c in range(BOX_AXES):
             widest = c if spread[c] > spread[widest] else widest
-        floor = box[2, widest] - np.float64(
-            spread[widest]
-        )  # far below the middle, and keys must not be negative
+        # Keys must not be negative. Position breaks their ties, or identical queries would join every tile.
+        floor, nudge = box[2, widest] - np.float64(spread[widest]), 1e-5 * spread[widest] / size
         for j in range(size):
-            keys[j] = max(0.0, leading[np.uint64(rows[j]), np.uint64(widest)] - floor)
+            keys[j] = max(0.0, leading[np.uint64(rows[j]), np.uint64(widest)] - floor) + j * nudge
         unit = LEAF if size <= 2 * LEAF else 2 * LEAF
         half = -(-size // (2 * unit)) * unit
         middle, kept, moved = cut(keys[:size], ones[:size], float(half), 0.0), 0, 0
