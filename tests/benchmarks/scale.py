@@ -17,7 +17,7 @@ import psutil
 import xarray as xr
 from distributed import Client, LocalCluster
 from speed import fresh, peak_gigabytes
-from timing import compare, curves, response, seconds
+from timing import compare, curves, in_turns, response, seconds
 
 from fxr.beta import pca
 from fxr.metrics import L2
@@ -95,13 +95,15 @@ def matrices():
 
 def million():
     X = curves("brownian", 100_000)
-    tenth = seconds(lambda: X.fda.neighbors(k=64, dim="t"), patience=6)
-    chunked = seconds(lambda: X.chunk(sample=10_000).fda.neighbors(k=64, dim="t").compute(), patience=6)
-    compare("neighbors, 100,000 in 10 chunks, threaded", chunked, tenth, "in memory", 1 / 1.5)
-    X = curves("brownian", 1_000_000)
-    compare(
-        "neighbors, 1,000,000", seconds(lambda: X.fda.neighbors(k=64, dim="t"), 1), tenth, "100,000", 1 / 25
+    large = curves("brownian", 1_000_000)
+    tenth, chunked, whole = in_turns(
+        lambda: X.fda.neighbors(k=64, dim="t"),
+        lambda: X.chunk(sample=10_000).fda.neighbors(k=64, dim="t").compute(),
+        lambda: large.fda.neighbors(k=64, dim="t"),
+        patience=60,
     )
+    compare("neighbors, 100,000 in 10 chunks, threaded", chunked, tenth, "in memory", 1 / 1.5)
+    compare("neighbors, 1,000,000", whole, tenth, "100,000", 1 / 25)
     peak = peak_gigabytes("curves('brownian', 1_000_000).fda.neighbors(k=64, dim='t')")
     print(f"  peak {peak:.2f} GB, target 4")
 
@@ -124,10 +126,8 @@ def cells():
             for values, target, new in zip(X.values, y.values, at.values):
                 KNeighborsRegressor(30).fit(values, target).predict(new)
 
-        ours = seconds(lambda at=at: X.fda.knn_local_linear(y, at, sample_dim="sample", **STATED))
-        compare(
-            f"2,000 cells x 1,000 curves, {queries} queries each", ours, seconds(loop), "scikit-learn loop", 2
-        )
+        times = in_turns(lambda at=at: X.fda.knn_local_linear(y, at, sample_dim="sample", **STATED), loop)
+        compare(f"2,000 cells x 1,000 curves, {queries} queries each", *times, "scikit-learn loop", 2)
 
 
 def lazy_prediction(count):

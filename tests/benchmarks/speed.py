@@ -1,4 +1,4 @@
-"""The search and both papers' estimators beside their peers, in memory. About three minutes.
+"""The search and both papers' estimators beside their peers, in memory. About five minutes.
 
 Name sections to run only those: ``python tests/benchmarks/speed.py search startup``.
 """
@@ -7,12 +7,14 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_info
-from timing import compare, curves, response, seconds
+from timing import compare, curves, in_turns, response, seconds
 
+import fxr
 from fxr.beta import pca
 from fxr.exclude import same
 from fxr.metrics import L2, Lp
@@ -20,17 +22,14 @@ from fxr.metrics import L2, Lp
 EVERY_K = {"k": range(2, 101), "metric": L2(), "beta": pca(1)}
 
 
-def faiss_seconds(X):
+def by_faiss(X):
     import faiss
 
-    def search():
-        values = np.ascontiguousarray(X.values, np.float32)
-        index = faiss.IndexFlatL2(values.shape[1])
-        index.add(values)
-        for start in range(0, len(values), 4096):  # quicker than all at once
-            index.search(values[start : start + 4096], 65)
-
-    return seconds(search)
+    values = np.ascontiguousarray(X.values, np.float32)
+    index = faiss.IndexFlatL2(values.shape[1])
+    index.add(values)
+    for start in range(0, len(values), 4096):  # quicker than all at once
+        index.search(values[start : start + 4096], 65)
 
 
 def fresh(code, **environment):
@@ -51,18 +50,22 @@ def search():
     # faiss bundles an old OpenBLAS, which is three times slower on a processor that it does not know.
     kernels = {library["architecture"] for library in threadpool_info() if "architecture" in library}
     print(f"BLAS kernels: {kernels}. If they differ, set OPENBLAS_CORETYPE to the best.")
-    for kind, target in [("brownian", 10), ("smooth", 18), ("white", 1)]:
+    X = curves("brownian", 100_000).assign_coords(core=("sample", np.arange(100_000) // 4))
+    y, nearest = response(X), partial(fxr.neighbors, k=64, dim="t")
+    ours, ruled, fit, theirs = in_turns(
+        partial(nearest, X),
+        partial(nearest, X, exclude=same("core")),
+        partial(fxr.knn_local_linear, X, y, **EVERY_K),
+        partial(by_faiss, X),
+        patience=45,
+    )
+    compare("neighbors, 100,000 brownian", ours, theirs, "faiss", 10)
+    compare("neighbors excluding groups of 4", ruled, ours, "no rule", 1 / 1.5)
+    compare("knn_local_linear, every k to 100, 100,000", fit, theirs, "faiss search", 5)
+    for kind, target in [("smooth", 18), ("white", 1)]:
         X = curves(kind, 100_000)
-        ours, theirs = seconds(lambda X=X: X.fda.neighbors(k=64, dim="t"), patience=6), faiss_seconds(X)
+        ours, theirs = in_turns(partial(nearest, X), partial(by_faiss, X), patience=45)
         compare(f"neighbors, 100,000 {kind}", ours, theirs, "faiss", target)
-        if kind == "brownian":
-            y, grouped = response(X), X.assign_coords(core=X.sample // 4)
-            fit = seconds(lambda X=X, y=y: X.fda.knn_local_linear(y, **EVERY_K), patience=6)
-            compare("knn_local_linear, every k to 100, 100,000", fit, theirs, "faiss search", 5)
-            ruled = seconds(
-                lambda X=grouped: X.fda.neighbors(k=64, dim="t", exclude=same("core")), patience=6
-            )
-            compare("neighbors excluding groups of 4", ruled, ours, "no rule", 1 / 1.5)
     code = "X = curves('brownian', 100_000); X.fda.knn_local_linear(response(X), **EVERY_K)"
     print(f"knn_local_linear, 100,000: peak {peak_gigabytes(code):.2f} GB, target 1")
 
@@ -94,18 +97,16 @@ def distances():
     from sklearn.metrics import pairwise_distances
 
     X = curves("brownian", 5000)
-    ours, theirs = (
-        seconds(lambda: X.fda.distance(dim="t"), 10),
-        seconds(lambda: pairwise_distances(X.values), 10),
-    )
+    ours, theirs = in_turns(lambda: X.fda.distance(dim="t"), lambda: pairwise_distances(X.values))
     compare("distance, L2, 5,000", ours, theirs, "scikit-learn", 2)
     ours = seconds(lambda: X.fda.distance(metric=Lp(1), dim="t"), 10)
     compare("distance, L1, 5,000", ours, seconds(lambda: cdist(X.values, X.values, "cityblock")), "cdist", 4)
 
     X, at = curves("brownian", 20_000), curves("brownian", 1000, seed=2)
     y = response(X)
-    ours = seconds(lambda: X.fda.cond_cdf(y, at, metric=L2()), 10)
-    theirs = seconds(lambda: pairwise_distances(at.values, X.values), 10)
+    ours, theirs = in_turns(
+        lambda: X.fda.cond_cdf(y, at, metric=L2()), lambda: pairwise_distances(at.values, X.values)
+    )
     compare("cond_cdf, 20,000 curves, 1,000 queries", ours, theirs, "scikit-learn distances", 1 / 4)
 
 

@@ -1,4 +1,4 @@
-"""Every public function, through each interface, on awkward inputs, beside a peer. About ten minutes.
+"""Every public function, through each interface, on awkward inputs, beside a peer. About 15 minutes.
 
 Name sections to run only those: ``python tests/benchmarks/sweep.py inputs latency``. Searches are compared
 with the quicker of faiss (flat, float32) and scikit-learn, doing the least that the job needs: the search
@@ -8,6 +8,8 @@ and a plain mean. Each of our times is the whole call, labels and index building
 import os
 import sys
 import tempfile
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import faiss
@@ -19,7 +21,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA as SkPCA
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
-from timing import compare, curves, response, seconds
+from timing import compare, curves, in_turns, response, seconds
 
 import fxr
 from fxr.beta import pca
@@ -32,11 +34,10 @@ RATIOS = {}
 
 def race(job, ours, peers, target=2):
     """``peers`` maps a name to a function; the quickest counts."""
-    ours()  # loads the compiled code, which speed.py times apart
-    times = {name: seconds(peer, 100, 0.6) for name, peer in peers.items()}
-    peer, ours = min(times, key=times.get), seconds(ours, 100, 0.6)
-    compare(job, ours, times[peer], peer, target)
-    RATIOS[job] = times[peer] / ours, target
+    ours, *times = in_turns(ours, *peers.values())
+    theirs, peer = min(zip(times, peers))
+    compare(job, ours, theirs, peer, target)
+    RATIOS[job] = theirs / ours, target
 
 
 def by_faiss(values, queries):
@@ -268,7 +269,8 @@ def latency():
 
 
 def growth():
-    """Ten times the curves, all left out in turn."""
+    """From 20,000 curves to 200,000, all left out in turn."""
+    data = [(X, response(X)) for X in (curves("brownian", n, seed=14) for n in (20_000, 200_000))]
     jobs = {
         "knn_local_linear": lambda X, y: X.fda.knn_local_linear(y, **STATED),
         "knn_local_linear, half identical": lambda X, y: X.where(X.sample % 2 == 0, 0).fda.knn_local_linear(
@@ -285,10 +287,19 @@ def growth():
         ),
     }
     for name, job in jobs.items():
-        n = 2000 if name == "cond_quantile, half identical" else 20_000  # it lists every twin for each twin
-        data = [(X, response(X)) for X in (curves("brownian", size, seed=14) for size in (n, 10 * n))]
-        small, large = (seconds(lambda pair=pair, job=job: job(*pair), 2) for pair in data)
-        print(f"{name}: {small:.2f} s for {n:,}, {large:.2f} s for ten times that: {large / small:.1f}x")
+        runs = [partial(job, *pair) for pair in data]
+        (small, large), (less, more) = in_turns(*runs), map(megabytes, runs)
+        print(f"{name}: {small:.2f} s to {large:.2f} s, {large / small:.1f}x", end="; ")
+        print(f"{less:.0f} MB to {more:.0f} MB, {more / less:.1f}x")
+
+
+def megabytes(job):
+    """The peak of what Python and NumPy allocate."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 if __name__ == "__main__":

@@ -49,6 +49,14 @@ def seconds(job, repeats=3, patience=3.0):
     return min(times)
 
 
+def in_turns(*jobs, patience=8.0):
+    """The best time of each job over two to four rounds, so that a slow spell of the machine hits all."""
+    rounds, began = [], time.perf_counter()
+    while len(rounds) < 2 or (len(rounds) < 4 and time.perf_counter() - began < patience):
+        rounds.append([seconds(job, 50, 0.15) for job in jobs])
+    return np.min(rounds, axis=0)
+
+
 def compare(job, ours, theirs, peer, target):
     """Print our time beside a peer's. ``target`` is the speed-up wanted: 0.25 means within four times."""
     verdict = "" if theirs / ours >= target else "  MISSED"
