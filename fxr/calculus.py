@@ -84,10 +84,11 @@ def inner(
     reference = Reference(curves, None, dim, sample_dim, pool=True)
     grid = reference.grid
     (against,) = grid.select(other, "`other`")
-    is_one_curve = against.ndim == len(grid.dims) and isinstance(against.data, np.ndarray)
-    if is_one_curve and np.isfinite(against.data).all():  # then no product need be stored
-        direction = against.transpose(*grid.dims).data.ravel()
+    is_one_curve = against.ndim == len(grid.dims)
+    if is_one_curve and isinstance(against.data, np.ndarray) and np.isfinite(against.data).all():
+        direction = against.transpose(*grid.dims).data.ravel()  # so no product need be stored
     else:
+        other = other.reset_coords(drop=True) if is_one_curve else other  # its labels are not the results'
         reference = Reference(_product(grid, curves, other), None, grid.dims, sample_dim, pool=True)
         direction = np.ones(len(grid.domain.present))
     factors = [

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from fxr._labels.grid import distinct_order
-from fxr._labels.results import plain_coords
+from fxr._labels.results import plain_coords, unshared
 from fxr._labels.roles import Dims, Same, as_names
 from fxr._labels.time import as_numbers, calendar_of, duration, is_time, microseconds
 from fxr._numeric.arrays import Array
@@ -188,7 +188,7 @@ def _moved(curves: Same, source: xr.DataArray, dim: Hashable, target: xr.DataArr
         for key, array in curves.data_vars.items()
         if key not in (name, bounds) and (dim not in array.dims or array.dtype.kind in "biuf")
     }
-    return xr.Dataset(variables, coords, curves.attrs)
+    return xr.Dataset(variables, unshared(coords), curves.attrs)
 
 
 def _whole_rows(variable: xr.Variable, dim: Hashable) -> xr.Variable:

@@ -9,6 +9,7 @@ import xarray as xr
 
 from fxr._labels.options import whole_number
 from fxr._labels.periods import arrange, within_days, within_years
+from fxr._labels.results import unshared
 from fxr._labels.roles import Same
 from fxr._labels.steps import Steps, evenly_chunked, in_order
 from fxr._labels.time import calendar_of
@@ -205,11 +206,11 @@ def _rebuilt(series: Same, dim: Hashable, cut: Any, coordinates: Mapping[Any, An
         return xr.Variable(result.dims, result.data, variable.attrs)
 
     if isinstance(series, xr.DataArray):
-        # By way of a Dataset, whose constructor does not copy the coordinates.
-        return xr.Dataset({None: recut(series.variable)}, coordinates)[None].rename(series.name)
+        # By way of a Dataset, whose constructor does not copy the indexes.
+        return xr.Dataset({None: recut(series.variable)}, unshared(coordinates))[None].rename(series.name)
     variables = {
         name: recut(array.variable) if dim in array.dims else array.variable
         for name, array in series.data_vars.items()
         if dim not in array.dims or array.dtype.kind in "biuf"
     }
-    return xr.Dataset(variables, coordinates, series.attrs)
+    return xr.Dataset(variables, unshared(coordinates), series.attrs)

@@ -278,3 +278,26 @@ def test_a_point_of_no_weight_is_regressed_on_the_score(n, points):
     pcs = fpca(X, 1, dim="t", metric=L2(weight=np.arange(points) % 3))
     score, centred = pcs.scores.values[:, 0], X.values - X.values.mean(0)
     assert_allclose(pcs.components[0], score @ centred / (score @ score), atol=1e-9)
+
+
+def at_every_phase(shape):
+    """Its eigenvalues come in equal pairs. The ends are 0, so that every other point weighs the same."""
+    return np.pad([np.roll(shape, i) for i in range(len(shape))], ((0, 0), (1, 1)))
+
+
+@pytest.mark.parametrize("n", [2, 3, 8])
+@pytest.mark.parametrize(
+    "values",
+    [
+        *(at_every_phase(np.exp(-(np.linspace(-10, 10, points) ** 2))) for points in (363, 598)),
+        at_every_phase(np.arange(238.0)),
+        np.eye(25),
+        np.tile(np.eye(365), (2, 1)),
+    ],
+    ids=["peaks", "wide peaks", "ramps", "few spikes", "spikes"],
+)
+def test_no_copy_of_a_repeated_eigenvalue_is_missed(values, n):
+    X = curves(values)
+    expected = np.linalg.eigvalsh(np.cov((values * np.sqrt(trapezoid(X))).T))[::-1][:n]
+    scores = fpca(X, n, dim="t").scores.transpose("component", ...)
+    assert_allclose(np.cov(scores), np.diag(expected), atol=1e-9 * expected[0])

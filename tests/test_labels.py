@@ -300,3 +300,26 @@ def test_one_query_from_a_stacked_index_can_be_saved(tmp_path):
     at = X[:4].rename(sample="a").expand_dims(b=[1]).stack(s=["a", "b"]).isel(s=2)
     X.fda.kernel_regression(Y, at, k=5).to_netcdf(tmp_path / "one.nc")
     assert xr.load_dataarray(tmp_path / "one.nc").a == X.sample[2].item()
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda X: X.fda.neighbors(k=3, dim="t"),
+        lambda X: X.fda.fpca(2, dim="t"),
+        lambda X: X.fda.fit(Y, "kernel", k=8).interval(),
+        lambda X: X.fda.cond_cdf_path(Y, threshold=0, metric=L2()),
+        lambda X: X.fda.windows(sample=3),
+        lambda X: X.to_dataset(name="x").fda.interp(t=X.t.values[1:]),
+    ],
+)
+def test_editing_the_labels_of_a_result_leaves_the_input_alone(job):
+    labelled = X.assign_coords(depth=("sample", np.ones(len(X))))
+    result = job(labelled)
+    result["depth"] *= 100
+    assert (labelled.depth == 1).all()
+
+
+def test_inner_takes_no_labels_from_one_other_curve():
+    other = X[0].assign_coords(mode=1)
+    xr.testing.assert_allclose(X.fda.inner(other.chunk()), X.fda.inner(other))

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 import reference
 import xarray as xr
-from builders import curves, levels, response
+from builders import curves, levels, problem, response
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fxr import GoldenshlugerLepski
 from fxr._numeric.distribution import CdfEstimator
 from fxr._numeric.lepski import default_ks
+from fxr._numeric.spread import Spreads
 from fxr.exclude import same
 from fxr.metrics import L2
 
@@ -86,3 +87,16 @@ def test_two_queries_answer_for_thousands_of_twins(monkeypatch):
     median = levels(np.zeros(5002)).fda.cond_quantile(response(np.arange(5002)), q=0.5, metric=L2())
     assert_array_equal(median, np.where(np.arange(5002) <= 2500, 2501, 2500))
     assert asked == [2]
+
+
+@pytest.mark.parametrize("method", ["auto", "kernel"])
+def test_a_model_answers_identical_queries_once(method, monkeypatch):
+    X, y, new = problem()
+    model, asked, summarise = X.fda.fit(y, method), [], Spreads.summarise
+    alone = model.interval(new)
+    monkeypatch.setattr(
+        Spreads, "summarise", lambda self, *job: asked.append(len(job[0])) or summarise(self, *job)
+    )
+    rows = [0] * 500 + [1, 2]
+    xr.testing.assert_allclose(model.interval(new[rows]), alone.isel(sample=rows))
+    assert asked == [3]

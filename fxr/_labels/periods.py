@@ -41,12 +41,13 @@ def arrange(starts: Array, offsets: Array, index: Any, dim: Hashable) -> tuple[A
     """The periods, the argument, and a table of positions in the series, with -1 where it has none."""
     kept = np.flatnonzero(~np.isnan(offsets))
     starts, offsets = starts[kept], offsets[kept]
-    runs = np.flatnonzero(np.append(True, starts[1:] != starts[:-1]))
-    labels, row = np.unique(starts[runs], return_inverse=True)
-    row, (column, points) = row.repeat(np.diff(runs, append=len(kept))), pd.factorize(offsets, sort=True)
-    remedy = f"Put the series on regular steps first, as with resample({dim}='1h').mean()."
+    column, points = pd.factorize(offsets, sort=True)
     if len(points) < 2:
         raise ValueError(f"{dim!r} has one step in each period, which makes no curve. Choose a longer one.")
+    runs = np.flatnonzero(np.append(True, starts[1:] != starts[:-1]))
+    labels, row = np.unique(starts[runs], return_inverse=True)
+    row = row.repeat(np.diff(runs, append=len(kept)))
+    remedy = f"Put the series on regular steps first, as with resample({dim}='1h').mean()."
 
     spanning = len(labels) - (points < points[column[0]]) - (points > points[column[-1]])
     rare = 2 * np.bincount(column) < spanning

@@ -63,7 +63,12 @@ def labelled(
 def dataset_of(parts: Mapping[Any, Labelled], attrs: dict[str, Any] | None = None) -> xr.Dataset:
     """Results whose labels agree. Each displaces any coordinate of the queries that has its name."""
     coords = {key: c for part in parts.values() for key, c in part.coords.items() if key not in parts}
-    return xr.Dataset({name: part.variable for name, part in parts.items()}, coords, attrs)
+    return xr.Dataset({name: part.variable for name, part in parts.items()}, unshared(coords), attrs)
+
+
+def unshared(coords: Mapping[Any, Any]) -> Coords:
+    """Copies of the coordinates that can be edited in place, which a Dataset would share with the input."""
+    return {k: c.copy() if type(c) is xr.Variable and c.dims != (k,) else c for k, c in coords.items()}
 
 
 def described(long_name: str, units: str | None, **settings: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fxr._numeric.arrays import Array, frozen, slices
+from fxr._numeric.eigen import leading_eigenpairs
 from fxr._numeric.source import Held
 from fxr._numeric.space import Space
 from fxr._numeric.threads import in_threads
@@ -39,7 +40,7 @@ def moments(training: Training, space: Space) -> tuple[Array, Array]:
     return origin + sums / n, np.maximum(squares - sums**2 / n, 0) / max(n - 1, 1)
 
 
-def _sums_and_squares(origin: Array, points: Array, rows: Array | None = None) -> list[Array]:
+def _sums_and_squares(origin: Array, points: Array, *_: Array) -> list[Array]:
     from fxr._numeric.compiled.rows import add_moments
 
     sums, squares = np.zeros((2, len(origin)))
@@ -61,7 +62,7 @@ def principal_axes(training: Training, space: Space, count: int) -> Components:
     else:
         way = _from_rows if n < len(root) else _from_scatter
     shift, trace, matrix, as_curves = way(training, space, origin)
-    values, vectors = _leading_eigenpairs(matrix, count, trace)
+    values, vectors = leading_eigenpairs(matrix, count, trace)
     rank = np.count_nonzero(values > max(NEGLIGIBLE * values[0], rounding(n, origin, space)))
     loadings, variance = np.zeros((count, len(root))), np.zeros(count)
     loadings[:rank], variance[:rank] = (
@@ -90,7 +91,7 @@ def _from_scatter(training: Training, space: Space, origin: Array) -> Eigenprobl
     return shift, np.trace(matrix), matrix, partial(_loadings, root, lambda u: u @ scatter)
 
 
-def _sums_and_scatter(origin: Array, points: Array, rows: Array) -> list[Array]:
+def _sums_and_scatter(origin: Array, points: Array, *_: Array) -> list[Array]:
     centred = points - origin
     return [np.ones(len(centred)) @ centred, centred.T @ centred]
 
@@ -149,24 +150,6 @@ def _loadings(root: Array, times: Callable[[Array], Array], values: Array, vecto
     for row, value, vector in zip(loadings, values, vectors) if idle.any() else ():
         row[idle] = times(vector * root)[idle] / value
     return loadings
-
-
-def _leading_eigenpairs(matrix: Any, count: int, trace: float) -> tuple[Array, Array]:
-    from scipy.linalg.lapack import dsyevr
-
-    size = matrix.shape[0]
-    count = min(count, size)
-    if not trace > 0:
-        return np.zeros(count), np.zeros((size, count))
-    if size > 200 + 10 * count:
-        from scipy.sparse.linalg import eigsh
-
-        start = np.random.default_rng(0).standard_normal(size)
-        values, vectors = eigsh(matrix / trace, count, which="LA", v0=start, ncv=2 * count + 8, tol=1e-12)
-        values *= trace
-    else:
-        values, vectors = dsyevr(matrix, range="I", il=size - count + 1, iu=size)[:2]
-    return values[:count][::-1], vectors[:, ::-1]
 
 
 def _signs(functions: Array) -> Array:

@@ -46,6 +46,8 @@ class Index:
         own = np.full(len(points), -1) if queries.position is None else queries.position - self.start
         own = np.where((own >= 0) & (own < len(self.y)), own, -1)
         tiles, fill = self._plan(points, reach, earlier)
+        floor = self.space.rounding(points)
+        radius = np.maximum(radius, floor)
 
         def search(tile: Array) -> None:
             # A loop, since a closure that called itself would keep this block alive until garbage collection.
@@ -58,8 +60,8 @@ class Index:
                 shape, filled = (len(rows), capacity), np.zeros(len(rows), np.int64)
                 found = np.empty(shape), np.empty(shape, np.int64), np.empty(shape), filled, radius[rows]
                 askers = own[rows], self.atom_of[own[rows]], frozen(queries.spans[rows])
-                if fill(rows, (found, reach.k, self._atoms(), askers)):
-                    for ball in self._balls(rows, found, askers, reach):
+                if fill(rows, (found, reach.k, self._atoms(), askers, floor[rows])):
+                    for ball in self._balls(rows, found, askers, floor[rows], reach):
                         work(ball)
                 else:
                     pending.append((rows, min(4 * capacity, len(self.points) + 128)))
@@ -112,13 +114,13 @@ class Index:
         step = max(16, min(TILE, ENTRIES // 4 // width))
         return [np.arange(tile.start, tile.stop) for tile in slices(len(queries), step)], measure
 
-    def _balls(self, rows: Array, found: Any, askers: Any, reach: Reach) -> Iterator[Ball]:
+    def _balls(self, rows: Array, found: Any, askers: Any, floor: Array, reach: Reach) -> Iterator[Ball]:
         """Sort the shortlists, and turn atoms back into curves."""
         from fxr._numeric.compiled.shortlist import arrange
 
         order = np.argsort(found[0][:, : max(1, found[3].max())], axis=1)
         distance, atom, count = np.empty(order.shape), np.empty(order.shape, np.int64), np.empty(order.shape)
-        arrange(order, found, distance, atom, count)
+        arrange(order, found, floor, distance, atom, count)
         if not self.has_twins:
             index = atom if len(self.firsts) == len(self.y) else self.firsts.take(atom)
             yield Ball(rows, distance, index + self.start if self.start else index, count)

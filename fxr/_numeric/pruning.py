@@ -38,11 +38,12 @@ def search_tile(screen: Screen, sketch: Array, leading: Array, exact: Any, short
                 return False
             leaves = leaves[done:]
         settle(shortlist, counted)
-        wrong = radius == tally[-1]  # k curves inside a guess would have lowered the radius
+        (*_, guess), (*_, limit) = tally, tile
+        wrong = radius == guess  # k curves inside a guess would have lowered the radius
         if not wrong.any():
             break
         counted[wrong], filled[wrong], radius[wrong] = 0, 0, stated[wrong]
-        tile[-1][:n] = np.where(wrong, np.inf, -1)
+        limit[:n] = np.where(wrong, np.inf, -1)  # the others rest
     return True
 
 

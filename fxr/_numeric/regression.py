@@ -1,6 +1,5 @@
 """kNN local linear and kernel regression for one model: the answers that a ``Model`` can be asked for."""
 
-from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 
@@ -11,10 +10,11 @@ from fxr._numeric.ball import Reach
 from fxr._numeric.kernels import kernel_weights
 from fxr._numeric.local import LocalFit, fit_locally
 from fxr._numeric.notes import Kind
-from fxr._numeric.points import Points
+from fxr._numeric.points import Summary
 from fxr._numeric.proximity import write_neighbors
 from fxr._numeric.sample import Sample, sampled_rows
 from fxr._numeric.selection import Candidates, Chosen, Selector
+from fxr._numeric.sharing import answer_shared
 from fxr._numeric.spread import Spread, Spreads, piled_bounds
 from fxr._numeric.training import Queries, Training
 from fxr._numeric.view import Nearby
@@ -74,10 +74,13 @@ class Regressor(Selector):
         self.each(queries, work, "pooled")
         self.spreads.flag_novel(queries, out)
 
-    def summarise(self, queries: Queries, out: Outputs, summary: Callable[[Points], Array]) -> None:
-        estimate = np.empty(out["summary"].shape[:2])
-        self.predict(queries, {"estimate": estimate})
-        self.spreads.summarise(queries, estimate, out["summary"], summary)
+    def summarise(self, queries: Queries, out: Outputs, summary: Summary) -> None:
+        def answer(queries: Queries, out: Array) -> None:
+            estimate = np.empty(out.shape[:2])
+            self.predict(queries, {"estimate": estimate})
+            self.spreads.summarise(queries, estimate, out, summary)
+
+        answer_shared(self.training, queries, out["summary"], answer)
 
     @property
     def spreads(self) -> Spreads:

@@ -22,12 +22,13 @@ def answer_shared(
     queries: Queries,
     out: Array,
     answer: Callable[[Queries, Array], None],
-    thresholds: Array | None,
-    fewest_left_out: float,
+    thresholds: Array | None = None,
+    fewest_left_out: float = np.inf,
 ) -> None:
-    """Fill ``out`` as ``answer`` would, with a CDF at ``thresholds`` or else with quantiles.
+    """Fill ``out`` as ``answer`` would.
 
-    ``fewest_left_out`` is how many twins it takes for their balls not to depend on their own y.
+    Left-out twins share only if there are ``fewest_left_out``, enough for their balls not to depend on their
+    own y. The answer must then be the ball's CDF at ``thresholds``, or else its quantiles.
     """
     groups = _groups(training, queries, max(FEWEST, fewest_left_out))
     if not groups:

@@ -12,8 +12,8 @@ import numpy as np
 
 from fxr._numeric.arrays import Array
 from fxr._numeric.ball import Ball
-from fxr._numeric.filters import projector
-from fxr._numeric.space import Space
+from fxr._numeric.filters import Transform, projector
+from fxr._numeric.space import ROUNDING, Space
 from fxr._numeric.training import Queries, Training, embedded
 
 Offsets = Callable[[Ball], Array]
@@ -47,8 +47,11 @@ class LinearSlopes:
     def __init__(self, training: Training, space: Space, directions: Array) -> None:
         self.training, self.shape = training, directions.shape[:-1]
         self.size = self.shape[1] * self.shape[2]
-        score = projector(space.embed(training.typical())[0], directions.reshape(-1, directions.shape[-1]))
-        self.scores = space.then(score)
+        origin, self.weights = space.embed(training.typical())[0], space.weights
+        self.removed = space.removed + np.sqrt(origin**2 @ space.weights)
+        score = projector(origin, directions.reshape(-1, directions.shape[-1]))
+        self.scores = space.then(partial(self._with_size, score))
+        self.gains = np.sqrt(directions**2 @ (1 / np.where(space.weights > 0, space.weights, np.inf)))
         # Fold by fold, so that the rows one query reads are close together.
         table = training.table(space, score).reshape(-1, *self.shape)
         self.table = np.ascontiguousarray(table.swapaxes(0, 1)).reshape(-1, *self.shape[1:])
@@ -56,14 +59,20 @@ class LinearSlopes:
     def of(self, queries: Queries) -> Offsets:
         training, n = self.training, len(queries)
         fold = training.fold_of(queries) if self.shape[0] > 1 else np.zeros(n, int)
-        own = embedded(self.scores, training.domain, queries.curves).reshape(n, *self.shape)[
-            np.arange(n), fold
-        ]
-        return partial(self._offsets, fold * len(training.y), own)
+        found = embedded(self.scores, training.domain, queries.curves)
+        own = found[:, :-1].reshape(n, *self.shape)[np.arange(n), fold]
+        floor = ROUNDING * found[:, -1, None, None] * self.gains[fold]
+        return partial(self._offsets, fold * len(training.y), own, floor)
 
-    def _offsets(self, start: Array, own: Array, ball: Ball) -> Array:
-        scores = self.table.take(ball.index + start[ball.rows, None], axis=0)
+    def _with_size(self, score: Transform, points: Array) -> Array:
+        """Scores, and then the norm that their rounding is in proportion to."""
+        return np.column_stack([score(points), np.sqrt(points**2 @ self.weights) + self.removed])
+
+    def _offsets(self, start: Array, own: Array, floor: Array, ball: Ball) -> Array:
+        scores, floor = self.table.take(ball.index + start[ball.rows, None], axis=0), floor[ball.rows, None]
         scores -= own[ball.rows, None]
+        if (np.abs(scores[:, :1]) <= floor).any():  # otherwise a real offset dwarfs any rounding
+            scores *= np.abs(scores) > floor
         return scores
 
 

@@ -10,6 +10,7 @@ from fxr._numeric.filters import Transform
 from fxr._numeric.threads import in_threads, shares
 
 FEW = 8  # queries that are measured sooner than the points could be packed
+ROUNDING = 1e-14  # of an embedded point, relative to its norm
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Space:
     power: float = 2
     pairwise: Callable[[Array, Array], float] | None = None  # a user's distance, in place of the norm
     is_principal: bool = False  # the coordinates are principal scores, the largest first
+    removed: float = 0  # the norm of what centring took from every point, whose rounding stays behind
 
     @property
     def is_euclidean(self) -> bool:
@@ -44,6 +46,13 @@ class Space:
         """Each curve's distance from the zero curve, as a column."""
         zero = self.embed(np.zeros((1, rows.shape[1])))
         return Ruler(self, self.embed(rows), few=True).measure(zero).T
+
+    def rounding(self, points: Array) -> Array:
+        """For each embedded point, the distance that the steps' rounding may put between it and its equal."""
+        if not self.steps or self.pairwise is not None:
+            return np.zeros(len(points))
+        norms = Ruler(self, points, few=True).measure(np.zeros((1, points.shape[1])))[0]
+        return ROUNDING * (norms + self.removed)
 
 
 class Ruler:

@@ -9,14 +9,12 @@ import numpy as np
 
 from fxr._numeric.arrays import Array, slices
 from fxr._numeric.notes import Kind
-from fxr._numeric.points import Points
+from fxr._numeric.points import Points, Summary
 from fxr._numeric.sample import Sample
 from fxr._numeric.signs import NOVEL, Signs, log_linear, logistic, relative_sizes
 from fxr._numeric.space import Space
 from fxr._numeric.threads import in_threads, once
 from fxr._numeric.training import Queries, Training
-
-Summary = Callable[[Points], Array]
 
 _FEWEST = 3  # errors that a fold's own spread needs
 _SUPPORT = 10  # an error made from fewer curves than this says little of an estimate made from many

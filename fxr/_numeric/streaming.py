@@ -49,7 +49,8 @@ def streamed_balls(training: Training, space: Space, queries: Queries, reach: Re
             balls = [ball if kept.all() else ball[kept] for ball, kept in zip(balls, right) if kept.any()]
             balls = [replace(ball, rows=part[ball.rows]) for ball in balls]
             yield balls
-        rows, guess, worth = np.concatenate(again), np.full(len(queries), reach.radius), 0
+        rows = np.concatenate(again)
+        guess, worth = np.full(len(queries), reach.radius), 0  # so the second round is the last
 
 
 def _guessed_radius(training: Training, space: Space, queries: Queries, reach: Reach) -> tuple[Array, int]:

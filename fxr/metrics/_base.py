@@ -48,7 +48,8 @@ class Metric(Description):
 
 def scores(space: Space, origin: Array, directions: Array) -> Space:
     """The Euclidean space of a few projections."""
-    return Space(np.ones(len(directions)), (*space.steps, projector(origin, directions)))
+    removed = float(np.linalg.norm(np.abs(directions) @ (np.abs(origin) + space.removed)))
+    return Space(np.ones(len(directions)), (*space.steps, projector(origin, directions)), removed=removed)
 
 
 def on_one_scale(training: Training, space: Space) -> Space:

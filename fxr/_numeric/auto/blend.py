@@ -1,6 +1,5 @@
 """The default model of one cell: the answers that a ``Model`` can be asked for."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +11,10 @@ from fxr._numeric.auto.lines import PINNED_RIDGE, RIDGES
 from fxr._numeric.auto.members import Members, Roster
 from fxr._numeric.auto.process import Process
 from fxr._numeric.notes import Kind
-from fxr._numeric.points import Points
+from fxr._numeric.points import Summary
 from fxr._numeric.proximity import write_neighbors
 from fxr._numeric.sample import Sample, positions, sampled_rows
+from fxr._numeric.sharing import answer_shared
 from fxr._numeric.spread import Spread, Spreads, piled_bounds
 from fxr._numeric.threads import in_threads, once
 from fxr._numeric.training import Queries, Training
@@ -54,8 +54,11 @@ class Blend:
     def predict(self, queries: Queries, out: Outputs) -> None:
         out["estimate"][:] = self.estimate(queries)
 
-    def summarise(self, queries: Queries, out: Outputs, summary: Callable[[Points], Array]) -> None:
-        self.spreads.summarise(queries, self.estimate(queries), out["summary"], summary)
+    def summarise(self, queries: Queries, out: Outputs, summary: Summary) -> None:
+        def answer(queries: Queries, out: Array) -> None:
+            self.spreads.summarise(queries, self.estimate(queries), out, summary)
+
+        answer_shared(self.view.training, queries, out["summary"], answer)
 
     def local_fit(self, queries: Queries, out: Outputs) -> None:
         members, (mean, processes, lines) = self.members, self.weights

@@ -28,7 +28,7 @@ from fxr._numeric.compiled.lanes import (
     subtract,
 )
 from fxr._numeric.compiled.pairs import one_distance
-from fxr._numeric.compiled.shortlist import ROOM, is_allowed, is_due, tighten
+from fxr._numeric.compiled.shortlist import ROOM, has_twins, is_allowed, is_due, tighten
 from fxr._numeric.compiled.sketch import BOX_AXES, LEAF
 
 GROUP = 8  # leaves that share an outer box
@@ -142,7 +142,7 @@ def _record(
             lanes, logged = lanes & (lanes - 1), logged + 1
             if not spans.shape[1] or is_allowed(members[starts[a]], spans, i, own, asked):
                 b = bin_of(s - pull * panels[panel, rest, np.uint64(lane)])
-                curves = min(starts[a + 1] - starts[a], 4096) if len(members) >= len(starts) else 1
+                curves = min(starts[a + 1] - starts[a], 4096) if has_twins(starts, members) else 1
                 counts[i, b] += curves  # an overflow only spoils a guess
                 inside += curves * (b <= highest)
         held[i] = inside
@@ -153,7 +153,7 @@ def _record(
 def measure(log: Any, size: int, tree: Any, tile: Any, exact: Any, counted: Array, shortlist: Any) -> bool:
     """Offer the logged pairs that are still within reach to the shortlists. False if ties overflow one."""
     (asker, point, score), limit, (queries, rows, points, weights) = log, tile[3], exact
-    (distance, atom, _, filled, radius), k, _, _ = shortlist
+    (distance, atom, _, filled, radius), k = shortlist[0], shortlist[1]
     capacity, measured = distance.shape[1], np.empty(STRETCH)
     for first in range(0, size, STRETCH):  # three short loops, so that no distance waits for the last
         kept = 0

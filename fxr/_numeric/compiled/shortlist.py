@@ -4,12 +4,13 @@ A shortlist is an unsorted row that points are appended to. When it has grown by
 vectorised counts find a radius that still holds k curves, and the rest is dropped. That costs far
 less than a heap, and ties need no special case.
 
-Kernels take ``shortlist = (found, k, atoms, askers)``:
+Kernels take ``shortlist = (found, k, atoms, askers, floor)``:
 
 - ``found = (distance, atom, count, filled, radius)``, a row or an entry for each query;
 - ``atoms = (starts, members, spans)``: atom a stands for the identical curves
   ``members[starts[a]:starts[a + 1]]``, and ``spans`` are the curves' intervals under the exclusion rules;
-- ``askers = (own, own_atom, spans)``: each query's own curve and its atom, or -1, and what it excludes.
+- ``askers = (own, own_atom, spans)``: each query's own curve and its atom, or -1, and what it excludes;
+- ``floor``: for each query, a distance that is only rounding. No radius is less, and it counts as 0.
 """
 
 from typing import Any
@@ -33,6 +34,11 @@ def is_allowed(member: int, spans: Array, query: int, own: Array, asked: Array) 
         )
         allowed &= apart
     return allowed
+
+
+@numba.njit(inline="always")
+def has_twins(starts: Array, members: Array) -> bool:
+    return len(members) >= len(starts)
 
 
 @helper
@@ -67,7 +73,8 @@ def cut(distance: Array, count: Array, k: float, spare: float) -> float:
 @helper
 def tighten(shortlist: Any, first: int, stop: int, counted: Array, spare: float) -> None:
     """Shrink each of some queries' radius to a cut, and drop what lies beyond it."""
-    (distance, atom, count, filled, radius), k, (starts, members, spans), (own, own_atom, asked) = shortlist
+    (distance, atom, count, filled, radius), k, atoms, (own, own_atom, asked), floor = shortlist
+    starts, members, spans = atoms
     for i in range(first, stop):
         size, itself = filled[i], own_atom[i]
         for place in range(np.uint64(counted[i]), np.uint64(size)):  # how many curves each new entry is
@@ -77,11 +84,11 @@ def tighten(shortlist: Any, first: int, stop: int, counted: Array, spare: float)
                 for m in range(starts[a], starts[a + 1]):
                     allowed += is_allowed(members[m], spans, i, own, asked)
                 count[i, place] = allowed
-            elif len(members) >= len(starts):
+            elif has_twins(starts, members):
                 count[i, place] = starts[a + 1] - starts[a] - (a == itself)
             else:
                 count[i, place] = a != itself
-        radius[i] = min(radius[i], cut(distance[i, :size], count[i, :size], k, spare))
+        radius[i] = min(radius[i], max(floor[i], cut(distance[i, :size], count[i, :size], k, spare)))
         kept, limit = np.uint64(0), radius[i]
         for j in range(size):
             d, c = distance[i, j], count[i, j]
@@ -110,7 +117,7 @@ def settle(shortlist: Any, counted: Array) -> None:
 @kernel
 def select(rows: Array, counted: Array, shortlist: Any) -> bool:
     """Shortlist from whole rows of distances, padded with NaN to whole panels. False if ties overflow."""
-    (distance, atom, _, filled, radius), k, atoms, _ = shortlist
+    (distance, atom, _, filled, radius), k, atoms, _, floor = shortlist
     capacity, spare = distance.shape[1], k // 8
     # The least of each of about 2 k groups, of which k + 1 surely hold k curves besides the query itself.
     groups = (int(min(2 * k, rows.shape[1])) // DOUBLES + 1) * DOUBLES
@@ -122,7 +129,7 @@ def select(rows: Array, counted: Array, shortlist: Any) -> bool:
                 for column in range(first, rows.shape[1], groups):
                     smallest = smaller(load(rows, i * rows.shape[1] + column), smallest)
                 store(least, first, smallest)
-            radius[i] = min(radius[i], cut(least, ones, k + 1, spare))
+            radius[i] = min(radius[i], max(floor[i], cut(least, ones, k + 1, spare)))
         for column in range(0, rows.shape[1], DOUBLES):
             hits, size = at_most(load(rows, i * rows.shape[1] + column), splat(radius[i])), filled[i]
             while hits:
@@ -138,15 +145,12 @@ def select(rows: Array, counted: Array, shortlist: Any) -> bool:
 
 
 @kernel
-def arrange(order: Array, found: Any, distance: Array, atom: Array, count: Array) -> None:
+def arrange(order: Array, found: Any, floor: Array, distance: Array, atom: Array, count: Array) -> None:
     for i in range(len(order)):
         for j in range(order.shape[1]):
             place = order[i, j]
-            distance[i, j], atom[i, j], count[i, j] = (
-                found[0][i, place],
-                found[1][i, place],
-                found[2][i, place],
-            )
+            distance[i, j] = found[0][i, place] if found[0][i, place] > floor[i] else 0.0
+            atom[i, j], count[i, j] = found[1][i, place], found[2][i, place]
 
 
 @kernel
