@@ -62,6 +62,16 @@ def _step(fold: Any, total: Any, points: Any, value: float, weight: float) -> An
 
 
 @numba.njit(inline="always")
+def _steps(fold: Any, totals: Any, points: Any, queries: Array, rows: Any, c: int, weight: float) -> Any:
+    return (
+        _step(fold, totals[0], points, queries[rows[0], c], weight),
+        _step(fold, totals[1], points, queries[rows[1], c], weight),
+        _step(fold, totals[2], points, queries[rows[2], c], weight),
+        _step(fold, totals[3], points, queries[rows[3], c], weight),
+    )
+
+
+@numba.njit(inline="always")
 def _sweep(
     fold: Any, take_root: bool, queries: Array, panels: Array, weights: Array, common: float, out: Array
 ) -> None:
@@ -73,29 +83,13 @@ def _sweep(
     for panel in range(len(panels)):
         column, base = panel * DOUBLES, panel * size * DOUBLES
         for i0 in range(0, len(queries), 4):
-            i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
-            t0 = t1 = t2 = t3 = splat(0.0)
+            rows = i0, min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
+            totals = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
             for c in range(0, size, size - 1 if even else 1):
-                points, w = load(panels, base + c * DOUBLES), weights[c]
-                t0, t1 = (
-                    _step(fold, t0, points, queries[i0, c], w),
-                    _step(fold, t1, points, queries[i1, c], w),
-                )
-                t2, t3 = (
-                    _step(fold, t2, points, queries[i2, c], w),
-                    _step(fold, t3, points, queries[i3, c], w),
-                )
+                totals = _steps(fold, totals, load(panels, base + c * DOUBLES), queries, rows, c, weights[c])
             for c in range(1, size - 1 if even else 0):
-                points, w = load(panels, base + c * DOUBLES), 1.0
-                t0, t1 = (
-                    _step(fold, t0, points, queries[i0, c], w),
-                    _step(fold, t1, points, queries[i1, c], w),
-                )
-                t2, t3 = (
-                    _step(fold, t2, points, queries[i2, c], w),
-                    _step(fold, t3, points, queries[i3, c], w),
-                )
-            for i, total in ((i0, t0), (i1, t1), (i2, t2), (i3, t3)):
+                totals = _steps(fold, totals, load(panels, base + c * DOUBLES), queries, rows, c, 1.0)
+            for i, total in zip(rows, totals):
                 total = multiply(total, splat(common))
                 total = root(total) if take_root else total
                 if column + DOUBLES <= width:
