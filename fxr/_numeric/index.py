@@ -30,7 +30,7 @@ class Index:
         atoms = np.arange(len(self.firsts))
         self.atom_of[self.members] = np.repeat(atoms, np.diff(self.starts)) if self.has_twins else atoms
         self.points = embedded(space, self.domain, values, self.firsts)
-        self.y, self.spans = training.y[block], training.rules.held[block]
+        self.y, self.spans = training.y[block], training.rules.held[block][self.members]
         self._sums = self._sums_of_twins() if self.has_twins else ()
         self._built: dict[Any, Any] = {}
         self._searched = False

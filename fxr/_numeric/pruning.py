@@ -25,7 +25,7 @@ def search_tile(screen: Screen, sketch: Array, leading: Array, exact: Any, short
     stored = frozen(screen.panels, "f4"), frozen(screen.slots, "i8"), frozen(screen.boxes, "f4")
     tree, tile = (*stored, screen.scale, screen.slack), _tile(sketch, leading, SINGLES)
     nearest_first = np.square(screen.centres - tile[1].sum(1, keepdims=True) / n).sum(0).argsort()
-    log = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room, np.float32)
+    log = tuple(np.empty(room, kind) for kind in (np.uint32, np.uint32, np.float32, np.uint16))
     hits = np.empty(n + 4, np.uint32), np.empty(n + 4, np.int64), np.empty((n + 4) * SINGLES, np.float32)
     counted = np.zeros(n, np.int64)
 

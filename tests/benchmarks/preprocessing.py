@@ -5,7 +5,7 @@ import xarray as xr
 from scipy.interpolate import make_interp_spline, make_smoothing_spline
 from scipy.signal import savgol_filter
 from scipy.stats import zscore
-from timing import compare, curves, seconds
+from timing import compare, curves, in_turns
 
 import fxr
 
@@ -14,7 +14,7 @@ NO_SLOWER = 1 / 1.2
 
 def beside(job, ours, theirs, peer, target=NO_SLOWER):
     ours()  # compiles
-    compare(job, seconds(ours, 5), seconds(theirs, 5), peer, target)
+    compare(job, *in_turns(ours, theirs), peer, target)
 
 
 def on_one_grid(n, points):

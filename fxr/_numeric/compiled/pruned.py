@@ -3,7 +3,7 @@
 - ``tree = (panels, slots, boxes, scale, slack)``; see ``Screen``.
 - ``tile = (left, leading, norms, limit)``: for each query, its sketch as a left factor, its box scores, its
   norm, and the most that a point within its radius can score. A limit of -1 rests a query.
-- ``log = (asker, point, score)``, an entry for each surviving pair.
+- ``log = (asker, point, score, bins)``, an entry for each surviving pair.
 - ``exact = (queries, rows, points, weights)``, the tile being ``queries[rows]``.
 """
 
@@ -57,11 +57,13 @@ def screen_leaves(
             after = panel + 1 if (panel + 1) * SINGLES % LEAF else likely_next
             rows = _score(panels, panel, after, tile, active, size, hits) if panel < len(panels) else 0
             if rows:
-                logged = _record(hits, rows, tree, panel, tile, tally, log, logged, shortlist)
+                logged = _record(hits, rows, tree, panel, tile, tally, log, logged)
         if logged - guessed > 2 * len(radius) or done == len(leaves):
+            _recount(log, guessed, logged, tally, shortlist)
             lower(tally, 1.0 if done == len(leaves) else 1.25, scale, radius)
             _lower_limits(tile, radius, tree)
             guessed = logged
+    _recount(log, guessed, logged, tally, shortlist)
     return done, logged
 
 
@@ -125,12 +127,9 @@ def _score(panels: Array, panel: int, after: int, tile: Any, active: Array, size
 
 
 @helper
-def _record(
-    hits: Any, rows: int, tree: Any, panel: int, tile: Any, tally: Any, log: Any, logged: int, shortlist: Any
-) -> int:
+def _record(hits: Any, rows: int, tree: Any, panel: int, tile: Any, tally: Any, log: Any, logged: int) -> int:
     """Log a panel's survivors and tally their likely distances. Gives the new length of the log."""
-    (who, masks, scores), (asker, point, score), (_, caution, counts, top, held, _) = hits, log, tally
-    (starts, members, spans), (own, _, asked) = shortlist[2], shortlist[3]
+    (who, masks, scores), (asker, point, score, bins), (_, caution, counts, top, held, _) = hits, log, tally
     panels, slots, left, rest = tree[0], tree[1], tile[0], tile[0].shape[1] - 2
     for u in range(rows):
         i, lanes = who[u], masks[u]
@@ -138,21 +137,35 @@ def _record(
         while lanes:
             lane, e = lowest_bit(lanes), np.uint64(logged)
             a, s = slots[np.uint64(panel * SINGLES + lane)], scores[np.uint64(u * SINGLES + lane)]
-            asker[e], point[e], score[e] = i, a, s
+            b = bin_of(s - pull * panels[panel, rest, np.uint64(lane)])
+            asker[e], point[e], score[e], bins[e] = i, a, s, b
             lanes, logged = lanes & (lanes - 1), logged + 1
-            if not spans.shape[1] or is_allowed(members[starts[a]], spans, i, own, asked):
-                b = bin_of(s - pull * panels[panel, rest, np.uint64(lane)])
-                curves = min(starts[a + 1] - starts[a], 4096) if has_twins(starts, members) else 1
-                counts[i, b] += curves  # an overflow only spoils a guess
-                inside += curves * (b <= highest)
+            counts[i, b] += 1
+            inside += b <= highest
         held[i] = inside
     return logged
+
+
+@helper
+def _recount(log: Any, first: int, stop: int, tally: Any, shortlist: Any) -> None:
+    """Survivors were tallied as one curve each. Count all of their twins, or none if a rule excludes them."""
+    (asker, point, _, bins), (_, _, counts, top, held, _) = log, tally
+    (starts, members, spans), (own, _, asked) = shortlist[2], shortlist[3]
+    twins = has_twins(starts, members)
+    for e in range(first, stop if twins or spans.shape[1] else first):
+        i, m, curves = asker[e], np.int64(point[e]), 1
+        if twins:
+            m, curves = starts[m], min(starts[m + 1] - starts[m], 4096)  # an overflow only spoils a guess
+        extra = curves * is_allowed(m, members, spans, i, own, asked) - 1
+        if extra:
+            counts[i, bins[e]] += extra
+            held[i] += extra * (bins[e] <= top[i])
 
 
 @kernel
 def measure(log: Any, size: int, tree: Any, tile: Any, exact: Any, counted: Array, shortlist: Any) -> bool:
     """Offer the logged pairs that are still within reach to the shortlists. False if ties overflow one."""
-    (asker, point, score), limit, (queries, rows, points, weights) = log, tile[3], exact
+    (asker, point, score, _), limit, (queries, rows, points, weights) = log, tile[3], exact
     (distance, atom, _, filled, radius), k = shortlist[0], shortlist[1]
     capacity, measured = distance.shape[1], np.empty(STRETCH)
     for first in range(0, size, STRETCH):  # three short loops, so that no distance waits for the last

@@ -8,7 +8,7 @@ Kernels take ``shortlist = (found, k, atoms, askers, floor)``:
 
 - ``found = (distance, atom, count, filled, radius)``, a row or an entry for each query;
 - ``atoms = (starts, members, spans)``: atom a stands for the identical curves
-  ``members[starts[a]:starts[a + 1]]``, and ``spans`` are the curves' intervals under the exclusion rules;
+  ``members[starts[a]:starts[a + 1]]``, and ``spans`` are the members' intervals under the exclusion rules;
 - ``askers = (own, own_atom, spans)``: each query's own curve and its atom, or -1, and what it excludes;
 - ``floor``: for each query, a distance that is only rounding. No radius is less, and it counts as 0.
 """
@@ -26,13 +26,10 @@ ROOM = SINGLES  # free places that a row must have before a panel is offered to 
 
 
 @numba.njit(inline="always")
-def is_allowed(member: int, spans: Array, query: int, own: Array, asked: Array) -> bool:
-    allowed = member != own[query]
+def is_allowed(m: int, members: Array, spans: Array, query: int, own: Array, asked: Array) -> bool:
+    allowed = members[m] != own[query]
     for rule in range(spans.shape[1]):
-        apart = (spans[member, rule, 0] > asked[query, rule, 1]) | (
-            asked[query, rule, 0] > spans[member, rule, 1]
-        )
-        allowed &= apart
+        allowed &= (spans[m, rule, 0] > asked[query, rule, 1]) | (asked[query, rule, 0] > spans[m, rule, 1])
     return allowed
 
 
@@ -74,20 +71,20 @@ def cut(distance: Array, count: Array, k: float, spare: float) -> float:
 def tighten(shortlist: Any, first: int, stop: int, counted: Array, spare: float) -> None:
     """Shrink each of some queries' radius to a cut, and drop what lies beyond it."""
     (distance, atom, count, filled, radius), k, atoms, (own, own_atom, asked), floor = shortlist
-    starts, members, spans = atoms
+    (starts, members, spans), ruled = atoms, atoms[2].shape[1] > 0
     for i in range(first, stop):
         size, itself = filled[i], own_atom[i]
         for place in range(np.uint64(counted[i]), np.uint64(size)):  # how many curves each new entry is
             a = atom[i, place]
-            if spans.shape[1]:
+            if not has_twins(starts, members):
+                count[i, place] = is_allowed(a, members, spans, i, own, asked) if ruled else a != itself
+            elif ruled:
                 allowed = 0
                 for m in range(starts[a], starts[a + 1]):
-                    allowed += is_allowed(members[m], spans, i, own, asked)
+                    allowed += is_allowed(m, members, spans, i, own, asked)
                 count[i, place] = allowed
-            elif has_twins(starts, members):
-                count[i, place] = starts[a + 1] - starts[a] - (a == itself)
             else:
-                count[i, place] = a != itself
+                count[i, place] = starts[a + 1] - starts[a] - (a == itself)
         radius[i] = min(radius[i], max(floor[i], cut(distance[i, :size], count[i, :size], k, spare)))
         kept, limit = np.uint64(0), radius[i]
         for j in range(size):

@@ -39,7 +39,7 @@ def pool(atom: Array, count: Array, atoms: Any, askers: Any, sums: Any, out: Arr
                     total = others[own[i], c]
                 else:
                     for m in range(starts[a], starts[a + 1]):
-                        if is_allowed(members[m], spans, i, own, asked):
+                        if is_allowed(m, members, spans, i, own, asked):
                             total += y[members[m], c]
                 out[i, j, c] = total / count[i, j]
 
@@ -56,7 +56,7 @@ def list_members(
         for j in range(atom.shape[1]):
             m, end = starts[atom[i, j]], place + int(count[i, j])
             while place < end:
-                if is_allowed(members[m], spans, i, own, asked):
+                if is_allowed(m, members, spans, i, own, asked):
                     out[i, place], index[i, place] = distance[i, j], members[m]
                     place += 1
                 m += 1
