@@ -26,7 +26,7 @@ ROOM = SINGLES  # free places that a row must have before a panel is offered to 
 
 
 @numba.njit(inline="always")
-def is_allowed(m: int, members: Array, spans: Array, query: int, own: Array, asked: Array) -> bool:
+def is_allowed(m: Any, members: Array, spans: Array, query: int, own: Array, asked: Array) -> bool:
     allowed = members[m] != own[query]
     for rule in range(spans.shape[1]):
         allowed &= (spans[m, rule, 0] > asked[query, rule, 1]) | (asked[query, rule, 0] > spans[m, rule, 1])
