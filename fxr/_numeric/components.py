@@ -12,7 +12,7 @@ from fxr._numeric.eigen import leading_eigenpairs
 from fxr._numeric.source import Held
 from fxr._numeric.space import Space
 from fxr._numeric.threads import in_threads
-from fxr._numeric.training import Training, embedded
+from fxr._numeric.training import BLOCK_VALUES, Training, embedded
 
 NEGLIGIBLE = 1e-13  # a variance this far below the largest is rounding
 MOST_VALUES = 2**28  # in the matrix that principal axes come from
@@ -83,7 +83,7 @@ def rounding(n: int, origin: Array, space: Space) -> float:
 def _from_scatter(training: Training, space: Space, origin: Array) -> Eigenproblem:
     """In one pass, from the matrix of points by points."""
     # Each batch makes a whole matrix, so wide curves come in large batches.
-    least = max(1024, min(2 * len(origin), 2**23 // training.source.shape[1]))
+    least = max(1024, min(2 * len(origin), BLOCK_VALUES // training.source.shape[1]))
     sums, scatter = training.total(space, partial(_sums_and_scatter, origin), least)
     shift, root = sums / len(training.rows), np.sqrt(space.weights)
     scatter -= sums[:, None] * shift

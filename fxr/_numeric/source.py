@@ -57,8 +57,14 @@ def scan(source: Source, function: Callable[[Array, slice], Result]) -> Iterator
 
 def take(source: Source, rows: Array) -> Array:
     """The curves at ascending positions, reading only the blocks that have one."""
+    waves = waves_with(source, rows)
+    return np.concatenate([part for wave in waves for part in source.map(partial(_take, rows), wave)])
+
+
+def waves_with(source: Source, rows: Array) -> list[list[slice]]:
+    """The source's waves, less the blocks that have none of these ascending positions."""
     waves = ([block for block in wave if len(rows[rows_in(block, rows)])] for wave in source.waves())
-    return np.concatenate([part for wave in waves if wave for part in source.map(partial(_take, rows), wave)])
+    return [wave for wave in waves if wave]
 
 
 def _take(rows: Array, values: Array, block: slice) -> Array:

@@ -11,7 +11,7 @@ from fxr._numeric.arrays import Array, slices
 from fxr._numeric.ball import Ball, Reach, merged
 from fxr._numeric.index import TILE, Index
 from fxr._numeric.sample import Sample
-from fxr._numeric.source import rows_in
+from fxr._numeric.source import rows_in, waves_with
 from fxr._numeric.space import Space
 from fxr._numeric.threads import in_threads, with_progress
 from fxr._numeric.training import BLOCK_VALUES, Queries, Training
@@ -81,11 +81,7 @@ def _one_pass(
     tiles = slices(len(queries), TILE // 4)
     best: list[Ball] = []
     found: list[Any] = []
-    waves = [
-        [block for block in wave if len(training.rows[rows_in(block, training.rows)])]
-        for wave in training.source.waves()
-    ]
-    waves = list(filter(None, waves))
+    waves = waves_with(training.source, training.rows)
     job = training.source.send(Job(training.without_curves(), space, queries, reach))
     for blocks in with_progress(waves, len(waves)):
         found += training.source.map(partial(_search_block, radius, worth), blocks, job)

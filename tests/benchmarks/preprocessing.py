@@ -13,7 +13,6 @@ NO_SLOWER = 1 / 1.2
 
 
 def beside(job, ours, theirs, peer, target=NO_SLOWER):
-    ours()  # compiles
     compare(job, *in_turns(ours, theirs), peer, target)
 
 
